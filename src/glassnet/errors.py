@@ -1,0 +1,41 @@
+"""The errors that users are meant to read."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """Bad input. The message says what came, what was expected and what to do."""
+
+
+class Unsupported(InputError):
+    """This model or data cannot do what was asked. An audit lists the check as skipped."""
+
+
+def some(names: Iterable[object], limit: int = 6) -> str:
+    """The first few names, quoted, for a message."""
+    listed = [repr(str(name)) for name in names]
+    rest = f" and {len(listed) - limit} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + rest
+
+
+def closest(name: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the nearest known name, with a leading space; empty if none is near."""
+    matches = get_close_matches(name, list(known), n=1)
+    return f" The closest is {matches[0]!r}." if matches else ""
+
+
+def choose(table: Mapping[str, T], name: str, kind: str) -> T:
+    """The table's entry, or an error that lists the choices."""
+    if name not in table:
+        raise InputError(f"No {kind} named {name!r}. Choose from: {', '.join(table)}.")
+    return table[name]
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, short enough to quote."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:300].rstrip(".") if lines else type(error).__name__

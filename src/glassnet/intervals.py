@@ -1,0 +1,40 @@
+"""Figures with their uncertainty."""
+
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+from scipy import special
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+    n: int
+
+
+def proportion(hits: np.ndarray, *, alpha: float = 0.05) -> Estimate:
+    """The share of true values, with Wilson's score interval."""
+    n, share, z = len(hits), float(np.mean(hits)), float(special.ndtri(1 - alpha / 2))
+    centre = (share + z * z / (2 * n)) / (1 + z * z / n)
+    reach = z * sqrt(share * (1 - share) / n + z * z / (4 * n * n)) / (1 + z * z / n)
+    return Estimate(share, max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach)), n)
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray, *groupings: np.ndarray, alpha: float = 0.05) -> Estimate:
+    """sum(top) / sum(bottom), by the delta method, for rows that are not independent.
+
+    Each grouping gives every row a group (the image edited, the donor used). Rows of one group may be
+    correlated. The groupings' variances are added, which errs on the wide side.
+    """
+    value = float(top.sum() / bottom.sum())
+    residuals = (top - value * bottom) / bottom.sum()
+    variance, sizes = 0.0, []
+    for grouping in groupings:
+        sums = np.bincount(np.unique(grouping, return_inverse=True)[1], weights=residuals)
+        sizes.append(len(sums))
+        variance += float((sums**2).sum()) * len(sums) / max(len(sums) - 1, 1)
+    reach = float(special.stdtrit(max(min(sizes) - 1, 1), 1 - alpha / 2)) * sqrt(variance)
+    return Estimate(value, value - reach, value + reach, sizes[0])
