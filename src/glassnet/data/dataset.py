@@ -1,0 +1,149 @@
+"""A list of labelled images. Nothing is decoded until it is needed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from glassnet.data.labels import in_natural_order, plain
+from glassnet.errors import InputError
+from glassnet.randomness import generator
+
+SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+UNSPLIT = "all"
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Every array has a row for each image. `gn.read_data` makes one."""
+
+    origin: str
+    sources: np.ndarray  # paths, or N x H x W x C uint8
+    names: np.ndarray  # what to call each image; also keys its random draws
+    labels: np.ndarray  # indices into `classes`
+    classes: tuple[str, ...]
+    splits: np.ndarray  # "train", "val", "test" or "all"
+    masks: np.ndarray | None = None  # paths (None where missing), or N x H x W
+    mask_values: tuple[int, ...] = ()
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # a manifest's other columns
+    ordered: bool = False  # the data itself fixes the order of the classes
+    skipped: tuple[dict[str, str], ...] = ()  # {path, reason} of each image left out
+
+    @classmethod
+    def of_files(cls, origin: Path, paths: Sequence[Path], names: Sequence[str], labels: Sequence[str]) -> Self:
+        classes = in_natural_order(set(labels))
+        index = {name: i for i, name in enumerate(classes)}
+        return cls(
+            str(origin),
+            np.array(paths, dtype=object),
+            np.array(names, dtype=object),
+            np.array([index[label] for label in labels], dtype=np.int64),
+            classes,
+            np.full(len(paths), UNSPLIT),
+        )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            sources=self.sources[rows],
+            names=self.names[rows],
+            labels=self.labels[rows],
+            splits=self.splits[rows],
+            masks=None if self.masks is None else self.masks[rows],
+            columns={name: values[rows] for name, values in self.columns.items()},
+        )
+
+    def path(self, row: int) -> str:
+        source = self.sources[row]
+        return str(source if isinstance(source, Path) else self.names[row])
+
+    def scored(self) -> Self:
+        """The images that figures are measured on: `test`, else `val`, else all."""
+        for split in ("test", "val"):
+            if split in self.splits:
+                return self[self.splits == split]
+        return self
+
+    def split_names(self) -> str:
+        return " + ".join(name for name in ("train", "val", "test", UNSPLIT) if name in self.splits)
+
+    def relabelled(self, classes: Sequence[str], mapping: Sequence[int]) -> Self:
+        """The same images, with class i now called `classes[mapping[i]]`."""
+        return replace(self, classes=tuple(classes), labels=np.asarray(mapping)[self.labels], ordered=True)
+
+    def require_two_classes(self) -> None:
+        present = np.unique(self.labels)
+        if len(present) < 2:
+            raise InputError(
+                f"'{self.origin}' holds only one class, {self.classes[present[0]]!r}, and at least two are "
+                "needed. Give the folder that has one sub-folder for each class."
+            )
+
+    def shuffled_rows(self, seed: int) -> np.ndarray:
+        """Every row, taking from each class in turn, so that any first few are spread over the classes."""
+        order = generator(seed, "shuffle").permutation(len(self))
+        return order[np.argsort(rank_in_class(self.labels[order]), kind="stable")]
+
+    def hold_out(self, share: float, *, seed: int) -> np.ndarray:
+        """A random share of each class, as a boolean for each row. A class's only image is never held out."""
+        order = generator(seed, "hold out").permutation(len(self))
+        counts = np.bincount(self.labels)
+        wanted = np.minimum(np.maximum(np.rint(counts * share), 1), counts - 1)
+        held = np.zeros(len(self), dtype=bool)
+        held[order] = rank_in_class(self.labels[order]) < wanted[self.labels[order]]
+        return held
+
+
+def rank_in_class(labels: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier rows have its label."""
+    order = np.argsort(labels, kind="stable")
+    ranks = np.empty(len(labels), dtype=np.int64)
+    ranks[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return ranks
+
+
+def join_splits(origin: str, parts: Sequence[tuple[str, Dataset]]) -> Dataset:
+    """One data set from named splits. `Husky` in a later split is the `husky` of an earlier one."""
+    classes: list[str] = []
+    relabelled = []
+    for _, part in parts:
+        earlier = {plain(name): name for name in classes if name not in part.classes}
+        spelled = [name if name in classes else earlier.pop(plain(name), name) for name in part.classes]
+        classes += [name for name in spelled if name not in classes]
+        relabelled.append(spelled)
+    ordered = all(part.ordered for _, part in parts)
+    final = tuple(classes) if ordered else in_natural_order(classes)
+    index = {name: i for i, name in enumerate(final)}
+    sets = [p.relabelled(final, [index[n] for n in names]) for (_, p), names in zip(parts, relabelled, strict=True)]
+    has_masks = any(part.masks is not None for part in sets)
+    return Dataset(
+        origin,
+        _stack([part.sources for part in sets]),
+        np.concatenate([part.names for part in sets]),
+        np.concatenate([part.labels for part in sets]),
+        final,
+        np.concatenate([np.full(len(part), split) for split, part in parts]),
+        masks=_stack([np.full(len(p), None) if p.masks is None else p.masks for p in sets]) if has_masks else None,
+        columns={
+            name: np.concatenate([part.columns[name] for part in sets])
+            for name in sets[0].columns
+            if all(name in part.columns for part in sets)
+        },
+        ordered=ordered,
+        skipped=tuple(entry for part in sets for entry in part.skipped),
+    )
+
+
+def _stack(parts: list[np.ndarray]) -> np.ndarray:
+    if len({part.shape[1:] for part in parts}) == 1:
+        return np.concatenate(parts)
+    return np.fromiter((row for part in parts for row in part), dtype=object)

@@ -1,0 +1,99 @@
+"""A data set in a model's frame: decoded once if it fits in memory, streamed otherwise."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from glassnet.data.dataset import Dataset
+from glassnet.data.frame import Frame
+from glassnet.data.photos import Unreadable, open_photo
+from glassnet.errors import InputError
+from glassnet.progress import note, track
+
+MEMORY_BUDGET = 512 * 2**20  # bytes of decoded pixels: about 3,500 photos at 224 px
+CHUNK = 256
+MAX_THREADS = 8  # each may hold a whole photo
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """The readable images of a data set. The others are in `data.skipped`."""
+
+    data: Dataset
+    frame: Frame
+    stored: np.ndarray | None  # N x C x H x W uint8; None when streamed
+
+    @classmethod
+    def of(cls, data: Dataset, frame: Frame) -> "Decoded":
+        shape = (frame.channels, *frame.size)
+        if data.sources.shape[1:] == (*frame.size, frame.channels):
+            return cls(data, frame, data.sources.transpose(0, 3, 1, 2))
+        fits = len(data) * np.prod(shape) <= MEMORY_BUDGET
+        stored = np.empty((len(data), *shape), dtype=np.uint8) if fits else None
+        kept: list[int] = []
+        skipped = []
+        for row, image in enumerate(track(_decode(data.sources, frame), "Reading images", total=len(data))):
+            if isinstance(image, Unreadable):
+                skipped.append({"path": data.path(row), "reason": image.reason})
+                continue
+            if stored is not None:
+                stored[len(kept)] = image
+            kept.append(row)
+        if not kept:
+            raise InputError(
+                f"None of the {len(data)} images in '{data.origin}' could be read. The first, "
+                f"'{skipped[0]['path']}': {skipped[0]['reason']}. Check the paths and the files."
+            )
+        readable = replace(data[np.array(kept)], skipped=(*data.skipped, *skipped))
+        return cls(readable, frame, None if stored is None else stored[: len(kept)])
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, rows: np.ndarray) -> "Decoded":
+        return Decoded(self.data[rows], self.frame, None if self.stored is None else self.stored[rows])
+
+    def pixels(self, rows: np.ndarray) -> Tensor:
+        """N x C x H x W in 0..1."""
+        if self.stored is not None:
+            return torch.from_numpy(self.stored[rows]).contiguous() / 255
+        images = []
+        for image in _decode(self.data.sources[rows], self.frame):
+            if isinstance(image, Unreadable):  # it was readable when the job began
+                raise image
+            images.append(image)
+        return torch.from_numpy(np.stack(images)) / 255
+
+    def batches(self, size: int, description: str) -> Iterator[tuple[np.ndarray, Tensor]]:
+        """The rows and pixels of each batch, in order."""
+        for rows in track(chunks(np.arange(len(self)), size), description):
+            yield rows, self.pixels(rows)
+
+
+def chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def announce_skipped(skipped: tuple[dict[str, str], ...], limit: int = 20) -> None:
+    if skipped:
+        note(f"Skipped {len(skipped)} image{'s' * (len(skipped) > 1)}:")
+        for entry in skipped[:limit]:
+            note(f"  {entry['path']}: {entry['reason']}")
+        if len(skipped) > limit:
+            note(f"  and {len(skipped) - limit} more; --json lists them all.")
+
+
+def _decode(sources: np.ndarray, frame: Frame) -> Iterator[np.ndarray | Unreadable]:
+    def one(row: int) -> np.ndarray | Unreadable:
+        try:
+            return frame.cut(open_photo(sources[row]))
+        except Unreadable as error:
+            return error
+
+    with ThreadPoolExecutor(min(torch.get_num_threads(), MAX_THREADS)) as threads:
+        for rows in chunks(np.arange(len(sources)), CHUNK):
+            yield from threads.map(one, rows)

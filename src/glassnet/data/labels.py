@@ -1,0 +1,103 @@
+"""Class names: their order, and which of a model's classes a name means."""
+
+import operator
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from glassnet.errors import InputError, closest, some
+
+WORDNET_ID = re.compile(r"n\d{8}")
+
+
+def plain(name: str) -> str:
+    """A name without the differences that people do not mean: case, accent encoding, `_` for a space."""
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name).casefold()).strip()
+
+
+def in_natural_order(names: Iterable[str]) -> tuple[str, ...]:
+    """By value if all are whole numbers, else as text (torchvision's `ImageFolder` order)."""
+    names = sorted(names)
+    return tuple(sorted(names, key=int) if all(name.isdecimal() for name in names) else names)
+
+
+def made_unique(names: Sequence[str]) -> tuple[str, ...]:
+    """ImageNet has two classes called `crane`; the second becomes `crane (517)`."""
+    seen: set[str] = set()
+    unique = []
+    for index, name in enumerate(names):
+        unique.append(f"{name} ({index})" if name in seen else name)
+        seen.add(name)
+    return tuple(unique)
+
+
+class ClassIndex:
+    """Finds a class by its exact name, its plain name, one of its synonyms, or its WordNet id."""
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        self.classes = classes
+        self._exact = {name: i for i, name in enumerate(classes)}
+        self._tiers: list[dict[str, set[int]]] = [defaultdict(set) for _ in range(3)]
+        for i, name in enumerate(classes):
+            synonyms = [plain(part) for part in re.sub(rf" \({i}\)$", "", name).split(", ")]
+            self._tiers[0][", ".join(synonyms)].add(i)
+            self._tiers[1][synonyms[0]].add(i)
+            for synonym in synonyms:
+                self._tiers[2][synonym].add(i)
+        self._wordnet: dict[str, int] | None = None
+
+    def find(self, name: str) -> int | None:
+        key = plain(name)
+        matches = next((tier[key] for tier in self._tiers if key in tier), set())
+        twins = any(self.classes[i] == f"{name} ({i})" for i in matches)
+        if name in self._exact and not twins:
+            return self._exact[name]
+        if len(matches) > 1:
+            raise InputError(
+                f"{name!r} could mean {some(self.classes[i] for i in sorted(matches))} (classes "
+                f"{', '.join(map(str, sorted(matches)))}). Use the class's index or its WordNet id."
+            )
+        if not matches and WORDNET_ID.match(key):
+            return self._wordnet_ids().get(key[:9])
+        return next(iter(matches), None)
+
+    def resolve(self, wanted: Any) -> int:
+        """The index of a class given by name or by index."""
+        if isinstance(wanted, str):
+            found = self.find(wanted)
+            if found is not None:
+                return found
+            if not wanted.isdecimal():
+                hint = closest(plain(wanted), self._tiers[2]) or f" It has {some(self.classes)}."
+                raise InputError(f"The model has no class named {wanted!r}.{hint}")
+            wanted = int(wanted)
+        try:
+            index = operator.index(wanted)
+        except TypeError:
+            raise InputError(f"{wanted!r} is not a class. Give a class's name or its index.") from None
+        if not 0 <= index < len(self.classes):
+            raise InputError(f"There is no class {index}: the model's run from 0 to {len(self.classes) - 1}.")
+        return index
+
+    def resolve_all(self, wanted: Any, count: int) -> np.ndarray:
+        """A class for each of `count` images, from one class or from `count` of them."""
+        wanted = wanted.tolist() if hasattr(wanted, "tolist") else wanted
+        many = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+        if len(many) not in (1, count):
+            raise InputError(f"Got {len(many)} classes for {count} images. Give one for all, or one for each.")
+        return np.array([self.resolve(one) for one in many] * (count // len(many)), dtype=np.int64)
+
+    def _wordnet_ids(self) -> dict[str, int]:
+        if self._wordnet is None:
+            from timm.data import ImageNetInfo
+
+            imagenet = ImageNetInfo()
+            first_names = [plain(name.split(",")[0]) for name in imagenet.label_descriptions()]
+            same = sum(i in self._tiers[1].get(name, ()) for i, name in enumerate(first_names))
+            is_imagenet = len(self.classes) == 1000 and same > 950  # libraries spell a few differently
+            self._wordnet = {wnid: i for i, wnid in enumerate(imagenet.label_names()) if is_imagenet}
+        return self._wordnet

@@ -1,0 +1,85 @@
+"""A table with a row for each image: its path, its label, and optionally its split and mask."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from glassnet.data.dataset import SPLITS, Dataset
+from glassnet.data.labels import plain
+from glassnet.data.tables import Table, read_table
+from glassnet.errors import InputError, some
+
+IMAGE = ("image", "image path", "path", "file path", "filepath", "file", "file name", "filename", "images")
+LABEL = ("label", "labels", "class", "class name", "category", "target", "wnid")
+
+
+def read_manifest(path: Path, *, target: str | None = None) -> Dataset:
+    """Paths are relative to the manifest. `target` names the label's column if it has an unusual name."""
+    table = read_table(
+        path,
+        is_header=lambda cells: sum(map(bool, cells)) > 1 and any(plain(cell) in IMAGE for cell in cells),
+        expected="the columns image and label",
+    )
+    headers = {plain(name): name for name in table.columns}
+    image = next(headers[name] for name in IMAGE if name in headers)
+    label = next((headers[name] for name in ((plain(target),) if target else LABEL) if name in headers), None)
+    if label is None:
+        raise InputError(
+            f"'{path}' has no column named {target or 'label'!r}; it has {some(table.columns)}. "
+            "Name the one that holds the class with --target."
+        )
+    files, labels = [cell.replace("\\", "/") for cell in table.columns[image]], _labels(table.columns[label])
+    rows = [i for i, (file, name) in enumerate(zip(files, labels, strict=True)) if file and name]
+    if not rows:
+        raise InputError(f"'{path}' lists no labelled images. Add a row for each image below the header.")
+    _refuse_several_labels(path, [(files[i], labels[i], table.lines[i]) for i in rows])
+    names = [files[i] for i in rows]
+    data = Dataset.of_files(path, [path.parent / name for name in names], names, [labels[i] for i in rows])
+    columns = {name: np.array(cells, dtype=object)[rows] for name, cells in table.columns.items()}
+    if "split" in headers:
+        data = replace(data, splits=_splits(path, table, headers["split"], rows))
+    if "mask" in headers:
+        masks = [path.parent / cell.replace("\\", "/") if cell else None for cell in columns[headers["mask"]]]
+        data = replace(data, masks=np.array(masks, dtype=object))
+    skipped = tuple(
+        {"path": file or str(path), "reason": f"line {line} has no {'label' if file else 'image'}"}
+        for file, name, line in zip(files, labels, table.lines, strict=True)
+        if not (file and name)
+    )
+    others = {name: cells for name, cells in columns.items() if name not in (image, label)}
+    return replace(data, columns=others, skipped=skipped)
+
+
+def _labels(cells: list[str]) -> list[str]:
+    """`3.0` is `3`, and `Cat` is `cat`. Single letters keep their case: they may be a handwriting set's."""
+    cells = [re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in cells]
+    commonest: dict[str, str] = {}
+    for cell, _ in Counter(cells).most_common():
+        commonest.setdefault(plain(cell), cell)
+    return [commonest[plain(cell)] if len(cell) > 1 else cell for cell in cells]
+
+
+def _refuse_several_labels(path: Path, rows: list[tuple[str, str, int]]) -> None:
+    labels = {label for _, label, _ in rows}
+    first: dict[str, str] = {}
+    for file, label, line in rows:
+        parts = [part.strip(" '\"") for part in re.split(r"[;|,]", label.strip("[]"))]
+        listed = len(parts) > 1 and (re.search(r"[;|\[]", label) or labels.issuperset(parts))
+        if listed or first.setdefault(file, label) != label:
+            raise InputError(
+                f"Line {line} of '{path}' gives '{file}' several labels. Multi-label data is not supported: "
+                "give each image one label."
+            )
+
+
+def _splits(path: Path, table: Table, column: str, rows: list[int]) -> np.ndarray:
+    cells = table.columns[column]
+    for row in rows:
+        if plain(cells[row]) not in SPLITS:
+            raise InputError(
+                f"Line {table.lines[row]} of '{path}' has the split {cells[row]!r}. Use train, val or test."
+            )
+    return np.array([SPLITS[plain(cells[row])] for row in rows])

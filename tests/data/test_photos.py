@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from samples import write_image
+from torchvision import transforms
+
+from glassnet.data import Frame
+from glassnet.data.folders import image_files
+from glassnet.data.inputs import list_images, to_pixels
+from glassnet.data.photos import Unreadable, open_photo
+from glassnet.errors import InputError
+
+
+def test_exif_rotation_is_applied(tmp_path):
+    image = Image.new("RGB", (40, 20), "black")
+    image.paste("white", (0, 0, 20, 20))
+    exif = image.getexif()
+    exif[0x0112] = 6
+    image.save(tmp_path / "phone.JPG", exif=exif)
+    upright = np.asarray(open_photo(tmp_path / "phone.JPG"))
+    assert upright.shape == (40, 20, 3)
+    assert upright[:15].min() > 240
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".pgm"])
+def test_sixteen_bits_are_scaled(tmp_path, suffix):
+    Image.fromarray(np.full((4, 4), 257 * 100, dtype=np.uint16)).save(tmp_path / f"scan{suffix}")
+    assert np.all(np.asarray(open_photo(tmp_path / f"scan{suffix}")) == 100)
+
+
+def test_a_drawing_on_nothing_lies_on_white(tmp_path):
+    drawing = Image.new("RGBA", (4, 4))
+    drawing.putpixel((0, 0), (0, 0, 0, 255))
+    drawing.save(tmp_path / "named.jpg", "png")
+    seen = np.asarray(open_photo(tmp_path / "named.jpg"))
+    assert (seen[0, 0].max(), seen[1:].min()) == (0, 255)
+
+
+def test_a_truncated_file_is_unreadable(tmp_path):
+    path = write_image(tmp_path / "cut.jpg", size=(300, 300))
+    path.write_bytes(path.read_bytes()[:900])
+    with pytest.raises(Unreadable, match="truncated"):
+        open_photo(path)
+
+
+def test_real_formats(real_data):
+    files = image_files(real_data / "formats")
+    assert len(files) > 180
+    assert {open_photo(file).mode for file in files} == {"L", "RGB"}
+    turned = [np.asarray(open_photo(f).resize((30, 20)), float) for f in image_files(real_data / "formats/exif")]
+    assert max(np.abs(image - turned[0]).mean() for image in turned) < 3
+
+
+@given(st.integers(20, 90), st.integers(20, 90))
+def test_resize_and_crop_equal_torchvisions(height, width):
+    photo = Image.fromarray(np.random.default_rng(0).integers(0, 256, (height, width, 3), dtype=np.uint8))
+    theirs = transforms.CenterCrop(16)(transforms.Resize(19)(photo))
+    assert np.array_equal(Frame((16, 16), resize=19).cut(photo).transpose(1, 2, 0), theirs)
+
+
+def test_an_image_of_the_input_size_is_left_alone():
+    array = np.random.default_rng(0).integers(0, 256, (16, 16, 3), dtype=np.uint8)
+    assert np.array_equal(Frame((16, 16), resize=19).cut(Image.fromarray(array)).transpose(1, 2, 0), array)
+
+
+def test_letterbox_pads_image_and_mask_alike():
+    frame = Frame((16, 16), letterbox=True)
+    image, mask = frame.cut(Image.new("RGB", (40, 20), "white")), frame.cut_mask(np.ones((5, 10), bool), (20, 40))
+    assert np.array_equal(image[0] == 255, mask)
+    assert np.flatnonzero(mask.all(1)).tolist() == list(range(4, 12))
+
+
+def test_every_spelling_of_an_image_gives_the_same_pixels(tmp_path):
+    array = np.random.default_rng(0).integers(0, 256, (8, 10, 3), dtype=np.uint8)
+    Image.fromarray(array).save(tmp_path / "a.png")
+    forms = [tmp_path / "a.png", Image.fromarray(array), array, array / 255, array.transpose(2, 0, 1)[None]]
+    batch = to_pixels(list_images(forms, channels=3), Frame((8, 10)))
+    assert len(batch) == 5
+    assert (batch - batch[0]).abs().max() < 1e-6
+
+
+@pytest.mark.parametrize(("value", "cause"), [(-1.5, "normalised"), (200.0, "divide by 255"), (np.nan, "NaN")])
+@pytest.mark.parametrize("side", [8, 12])
+def test_floats_outside_the_range_are_refused(value, cause, side):
+    with pytest.raises(InputError, match=cause):
+        to_pixels([np.full((side, side, 3), value)], Frame((8, 8)))
