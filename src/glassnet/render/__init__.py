@@ -1,0 +1,1 @@
+"""Figures and pages, from plain arrays and text."""

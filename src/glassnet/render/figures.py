@@ -1,0 +1,57 @@
+"""Figures with titles and axes. No pyplot, so no global state and no window."""
+
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from glassnet.files import PathLike, check_output, write_bytes
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
+BLUE, ORANGE, GREY = "#2456c4", "#d9681e", "#6b7280"
+
+Panel = tuple[np.ndarray, str]
+
+
+def grid(rows: Sequence[Sequence[Panel]], *, inches: float = 2.7) -> Figure:
+    """Rows of titled pictures."""
+    heights = [inches * np.clip(row[0][0].shape[0] / row[0][0].shape[1], 0.4, 1.5) + 0.5 for row in rows]
+    figure = Figure(figsize=(inches * max(map(len, rows)), sum(heights)), layout="constrained")
+    axes = figure.subplots(len(rows), max(map(len, rows)), squeeze=False, height_ratios=heights)
+    for axis in axes.flat:
+        axis.set_axis_off()
+    for row, panels in zip(axes, rows, strict=True):
+        for axis, (image, title) in zip(row, panels, strict=False):
+            axis.imshow(image)
+            axis.set_title(title, fontsize=10, parse_math=False)
+    return figure
+
+
+def curves(history: Mapping[str, Sequence[float]], best_epoch: int) -> Figure:
+    """A panel for each quantity, with training against validation."""
+    names = [name for name in history if not name.startswith("val_")]
+    figure = Figure(figsize=(4.6 * len(names), 3.4), layout="constrained")
+    for axis, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
+        for key, label, colour in ((name, "training", BLUE), (f"val_{name}", "validation", ORANGE)):
+            if key in history:
+                axis.plot(range(1, len(history[key]) + 1), history[key], "o-", ms=3, color=colour, label=label)
+        axis.axvline(best_epoch, color=GREY, ls=":", label="weights kept")
+        axis.set(xlabel="epoch", title=name)
+        axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axis.spines[["top", "right"]].set_visible(False)
+        axis.legend(frameon=False)
+    return figure
+
+
+def figure_bytes(figure: Figure, kind: str = "png") -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind, dpi=120)
+    return buffer.getvalue()
+
+
+def save_figure(figure: Figure, path: PathLike) -> Path:
+    path = check_output(path, suffixes=SUFFIXES)
+    return write_bytes(path, figure_bytes(figure, path.suffix[1:].lower()))

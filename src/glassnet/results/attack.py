@@ -1,0 +1,89 @@
+"""Adversarial images, and what the model made of them."""
+
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+
+from glassnet.files import PathLike, check_folder, check_output, safe_name, write_bytes
+from glassnet.intervals import proportion
+from glassnet.render.pictures import picture, png_bytes, short
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Attack:
+    """All N inputs, in order. Those that were wrong to begin with, or that held, come back unchanged."""
+
+    images: np.ndarray  # N x C x H x W in 0..1, on the 8-bit grid
+    originals: np.ndarray
+    labels: np.ndarray
+    before: np.ndarray  # the class predicted for each original
+    after: np.ndarray
+    method: str
+    epsilon: float
+    inputs: tuple[str, ...]
+    classes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"Attack({self.method}, fooled {self.fooled.sum()} of {(~self.already_wrong).sum()} that were right)"
+
+    @property
+    def already_wrong(self) -> np.ndarray:
+        return self.before != self.labels
+
+    @property
+    def fooled(self) -> np.ndarray:
+        """Right before the attack and wrong after it."""
+        return ~self.already_wrong & (self.after != self.labels)
+
+    @property
+    def clean_accuracy(self) -> float:
+        return float(np.mean(~self.already_wrong))
+
+    @property
+    def robust_accuracy(self) -> float:
+        return float(np.mean(self.after == self.labels))
+
+    def panels(self, row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The original, the change stretched to full contrast, and the result."""
+        change = self.images[row] - self.originals[row]
+        stretched = 0.5 + change / (2 * (np.abs(change).max() or 1))
+        return picture(self.originals[row]), picture(stretched), picture(self.images[row])
+
+    def to_dict(self) -> dict[str, Any]:
+        robust = proportion(self.after == self.labels)
+        return {
+            "method": self.method,
+            "epsilon": self.epsilon,
+            "n": len(self.labels),
+            "clean_accuracy": self.clean_accuracy,
+            "robust_accuracy": robust.value,
+            "interval": [robust.low, robust.high],
+            "attacked": int((~self.already_wrong).sum()),
+            "fooled": int(self.fooled.sum()),
+            "already_wrong": [self.inputs[row] for row in np.flatnonzero(self.already_wrong)],
+        }
+
+    def save(self, folder: PathLike, *, first: int = 0) -> Path:
+        """A PNG for each input, in class folders, so that `evaluate` on the folder gives the robust accuracy."""
+        folder = check_folder(folder)
+        for row, name in enumerate(self.inputs):
+            file = f"{first + row:05d}-{safe_name(PurePath(name).stem)}.png"
+            path = check_output(folder / safe_name(self.classes[self.labels[row]]) / file, inputs=[name])
+            image = picture(self.images[row])
+            write_bytes(path, png_bytes(image if self.images.shape[1] == 3 else image[..., 0]))
+        return folder
+
+    def _repr_png_(self) -> bytes:
+        from glassnet.render.figures import figure_bytes, grid
+
+        rows = []
+        for row in np.argsort(~self.fooled, kind="stable")[:4]:
+            titles = (
+                short(self.classes[self.before[row]]),
+                "the change, magnified",
+                short(self.classes[self.after[row]]),
+            )
+            rows.append(list(zip(self.panels(row), titles, strict=True)))
+        return figure_bytes(grid(rows))
