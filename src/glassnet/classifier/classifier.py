@@ -1,0 +1,295 @@
+"""The wrapper that every method talks to."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from glassnet.classifier.devices import batch_size_for, pick_device
+from glassnet.classifier.fast import faster
+from glassnet.classifier.layers import Layer, find_layers, map_candidates, summarise, visiting
+from glassnet.classifier.outputs import Output
+from glassnet.classifier.preprocess import Preprocess, likely_channels
+from glassnet.classifier.private_copy import Model, private_copy
+from glassnet.data import Decoded
+from glassnet.data.inputs import Images, input_names, list_images, to_pixels
+from glassnet.data.labels import ClassIndex, made_unique
+from glassnet.data.photos import Source
+from glassnet.errors import InputError, Unsupported, closest, first_line
+from glassnet.progress import track
+from glassnet.randomness import generator, seeded
+from glassnet.results import Prediction, Summary
+
+
+class _Reached(Exception):
+    """Ends a forward pass at the layer that was asked for."""
+
+
+class Classifier:
+    """Pixels in 0..1 (N x C x H x W) in, float32 logits (N x K, K >= 2) out. `gn.load` makes one.
+
+    It works on its own copy of the model. Methods take and return tensors on the CPU and split them
+    into batches; `forward` alone takes one batch on `device`, and lets gradients through.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        preprocess: Preprocess,
+        classes: Sequence[str] | None = None,
+        *,
+        name: str | None = None,
+        architecture: Mapping[str, Any] | None = None,
+        device: str | torch.device | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.name = name or getattr(model, "__name__", type(model).__name__)
+        self.architecture = architecture  # how our file format rebuilds the model; None if it cannot
+        self.device = pick_device(device)
+        self.seed = seed
+        self.batch_size = batch_size_for(preprocess.frame.size, self.device)
+        with self._running():
+            self._model = private_copy(model).to(self.device)
+            self.preprocess, self._output = self._first_run(preprocess)
+            self.frame = self.preprocess.frame
+            first, second = (self._run(self._model, self._probe()) for _ in range(2))
+        self.is_random = not torch.allclose(first, second, rtol=1e-4, atol=1e-4 * float(first.abs().max()))
+        count = first.shape[1]
+        if classes is not None and len(classes) != count:
+            raise InputError(f"The model has {count} classes, but {len(classes)} names came. Give one for each.")
+        self.named = classes is not None
+        self.classes = made_unique([str(name) for name in (range(count) if classes is None else classes)])
+        self.class_index = ClassIndex(self.classes)
+
+    def __repr__(self) -> str:
+        return f"Classifier({self.name!r}, {len(self.classes)} classes, size {self.frame.size}, {self.device})"
+
+    def predict(self, images: Images) -> Prediction:
+        sources = self.list_images(images)
+        logits = torch.cat([self.logits(pixels) for _, pixels in self.batches(sources, "Predicting")])
+        return Prediction(input_names(sources), self.classes, logits.numpy(), logits.softmax(1).numpy())
+
+    def score(self, images: Decoded) -> np.ndarray:
+        """The logits of a whole data set."""
+        return np.concatenate([self.logits(p).numpy() for _, p in images.batches(self.batch_size, "Scoring")])
+
+    def list_images(self, images: Images) -> list[Source]:
+        return list_images(images, channels=self.frame.channels)
+
+    def pixels(self, images: Images) -> Tensor:
+        return to_pixels(self.list_images(images), self.frame)
+
+    def batches(self, sources: list[Source], description: str) -> Iterator[tuple[slice, Tensor]]:
+        for start in track(range(0, len(sources), self.batch_size), description):
+            rows = slice(start, start + self.batch_size)
+            yield rows, to_pixels(sources[rows], self.frame)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self._run(self._fast, pixels)
+
+    def logits(self, pixels: Tensor) -> Tensor:
+        return self._batched(lambda batch: (self.forward(batch),), pixels)[0]
+
+    def input_gradient(self, pixels: Tensor, targets: Tensor) -> Tensor:
+        """The gradient of each image's target logit with respect to its pixels."""
+        self.require_gradients()
+        return self._batched(self._input_gradient, pixels, targets, gradients=True)[0]
+
+    def layer_gradient(self, pixels: Tensor, layer: str, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """A layer's output, and the target logit's gradient with respect to it. Both N x C x h x w."""
+        found = self.layer(layer)
+
+        def both(batch: Tensor, wanted: Tensor) -> tuple[Tensor, ...]:
+            kept: list[Tensor] = []
+
+            def start_graph(_name: str, _module: nn.Module, _inputs: tuple, output: Tensor) -> Tensor:
+                kept.append(output.detach().requires_grad_())
+                return kept[0].clone()  # an in-place ReLU may follow
+
+            with visiting(self._model, start_graph, [layer]):
+                logits = self._run(self._model, batch)
+            return found.as_maps(kept[0]), found.as_maps(_gradient(logits, wanted, kept[0]))
+
+        features, gradients = self._batched(both, pixels, targets, gradients=True)
+        return features, gradients
+
+    def activations(self, pixels: Tensor, layer: str, *, entering: bool = False) -> Tensor:
+        """A layer's output as N x C x h x w, or with `entering` its input as it is. Later layers do not run."""
+        found = self.layer(layer)
+        model = self._fast if found.kind == "Linear" else self._model  # folding leaves these alone
+
+        def stop(_name: str, _module: nn.Module, inputs: tuple, output: Tensor) -> None:
+            raise _Reached(inputs[0] if entering else found.as_maps(output))
+
+        def until(batch: Tensor) -> tuple[Tensor, ...]:
+            try:
+                with visiting(model, stop, [layer]):
+                    self._run(model, batch)
+            except _Reached as reached:
+                return reached.args
+            raise Unsupported(f"The layer {layer!r} did not run for these images. Choose another.")
+
+        return self._batched(until, pixels)[0]
+
+    def module(self) -> nn.Module:
+        """A plain copy of the model on the CPU, with the original's state-dict keys, ready to be trained."""
+        with torch.inference_mode(False):
+            return private_copy(self._model).cpu().requires_grad_()
+
+    def run(self, module: nn.Module, pixels: Tensor) -> Tensor:
+        """The logits of a `module()` copy, which may be in training."""
+        return self._run(module, pixels)
+
+    @cached_property
+    def layers(self) -> dict[str, Layer]:
+        with self._running():
+            return find_layers(self._model, self.preprocess(self._probe()), self.frame.size)
+
+    def layer(self, name: str) -> Layer:
+        if name not in self.layers:
+            raise InputError(
+                f"No layer named {name!r}.{closest(name, self.layers)} `glassnet summary MODEL` lists them all."
+            )
+        return self.layers[name]
+
+    def reaches_output(self, layer: str) -> bool:
+        probe = self._probe()
+        _, gradients = self.layer_gradient(probe, layer, torch.arange(len(probe)) % len(self.classes))
+        return bool(gradients.abs().sum() > 0)
+
+    @cached_property
+    def map_layer(self) -> str:
+        """The latest layer that still has a height and width, and a gradient there."""
+        for layer in map_candidates(self.layers):
+            if self.reaches_output(layer.name):
+                return layer.name
+        why = "has no layer with a height and a width" if self.layers else "shows no layers"
+        raise Unsupported(f"The model {why}, and Grad-CAM needs one. Try --method saliency.")
+
+    @cached_property
+    def head(self) -> str | None:
+        """The dense or 1 x 1 layer whose output is the logits, if there is one."""
+        last = next((x for x in reversed(self.layers.values()) if x.kind in ("Linear", "Conv2d")), None)
+        if last is None or "#" in last.name:
+            return None
+        outputs, logits = self.activations(self._probe(), last.name).flatten(1), self.logits(self._probe())
+        logits = logits[:, 1:] * 2 if outputs.shape[1] == 1 else logits
+        same = outputs.shape == logits.shape and torch.allclose(outputs, logits, atol=1e-3 * float(logits.abs().max()))
+        return last.name if same else None
+
+    def summary(self) -> Summary:
+        return summarise(self._model, self.layers, (self.frame.channels, *self.frame.size), len(self.classes))
+
+    @cached_property
+    def has_gradients(self) -> bool:
+        """False if rounding, `detach` or a bare function stands between the pixels and the output."""
+        probe = self._probe()
+        with suppress(NotImplementedError):
+            targets = torch.arange(len(probe)) % len(self.classes)
+            (gradient,) = self._batched(self._input_gradient, probe, targets, gradients=True)
+            return bool(gradient.nan_to_num().abs().sum() > 0)
+        return False
+
+    def require_gradients(self) -> None:
+        if not self.has_gradients:
+            raise Unsupported(
+                "No gradient reaches this model's input, and this method needs one. Pass an nn.Module "
+                "that does not round or detach its input."
+            )
+
+    @contextmanager
+    def differentiating(self) -> Iterator[None]:
+        """Gradients through `forward` work inside this block, whatever mode the caller is in."""
+        self.require_gradients()
+        with self._pass(gradients=True):
+            yield
+
+    @cached_property
+    def _fast(self) -> nn.Module:
+        if self.is_random:
+            return self._model
+        with self._running():
+            return faster(self._model, self.preprocess(self._probe()), self._output.logits)
+
+    def _run(self, model: nn.Module, pixels: Tensor) -> Tensor:
+        return self._output.logits(model, self.preprocess(pixels))
+
+    def _input_gradient(self, batch: Tensor, targets: Tensor) -> tuple[Tensor, ...]:
+        return (_gradient(self.forward(batch.requires_grad_()), targets, batch),)
+
+    def _batched(
+        self, work: Callable[..., tuple[Tensor, ...]], *tensors: Tensor, gradients: bool = False
+    ) -> list[Tensor]:
+        shape = (self.frame.channels, *self.frame.size)
+        if tensors[0].shape[1:] != shape:
+            raise InputError(f"Pixels of shape {tuple(tensors[0].shape)} came, not N×{shape}. Use clf.pixels(images).")
+        results = []
+        with self._pass(gradients=gradients):
+            for batch in zip(*(tensor.split(self.batch_size) for tensor in tensors), strict=True):
+                ours = (t.detach().to(self.device, copy=True, memory_format=torch.contiguous_format) for t in batch)
+                results.append([result.detach().cpu() for result in work(*ours)])
+            return [torch.cat(parts) for parts in zip(*results, strict=True)]
+
+    @contextmanager
+    def _pass(self, *, gradients: bool) -> Iterator[None]:
+        # cuDNN refuses a recurrent layer's backward pass in eval mode.
+        recurrent = (
+            gradients and self.device.type == "cuda" and any(isinstance(m, nn.RNNBase) for m in self._model.modules())
+        )
+        with (
+            self._running(gradients=gradients),
+            torch.backends.cudnn.flags(enabled=not recurrent, deterministic=True, allow_tf32=False),
+        ):
+            yield
+
+    @contextmanager
+    def _running(self, *, gradients: bool = False) -> Iterator[None]:
+        """Float32 and our own seed, whatever `no_grad`, `inference_mode` or autocast the caller is in."""
+        with (
+            torch.inference_mode(False),
+            torch.set_grad_enabled(gradients),
+            torch.autocast(self.device.type, enabled=False),
+            seeded(self.seed),
+        ):
+            yield
+
+    def _probe(self) -> Tensor:
+        return _probe_pixels(self.frame.channels, self.frame.size).to(self.device)
+
+    def _first_run(self, preprocess: Preprocess) -> tuple[Preprocess, Output]:
+        failures: list[Exception] = []
+        for channels in (preprocess.channels,) if preprocess.channels else likely_channels(self._model):
+            settled = replace(preprocess, channels=channels)
+            try:
+                probe = _probe_pixels(channels, settled.frame.size).to(self.device)
+                return settled, Output.learn(self._model, settled(probe))
+            except InputError:
+                raise
+            except Exception as error:  # the user's own code may raise anything
+                failures.append(error)
+        height, width = preprocess.frame.size
+        raise InputError(
+            f"The model failed on a batch of {height}×{width} images: {first_line(failures[0])}. "
+            "Check the size, channels and layout that it was built for (--size)."
+        ) from failures[0]
+
+
+def _gradient(logits: Tensor, targets: Tensor, source: Tensor) -> Tensor:
+    if not logits.requires_grad:
+        return torch.zeros_like(source)
+    return torch.autograd.grad(logits.gather(1, targets[:, None]).sum(), source, materialize_grads=True)[0]
+
+
+def _probe_pixels(channels: int, size: tuple[int, int]) -> Tensor:
+    """Blotches, fine noise, and dark blotches. Three, a count that a token axis or class axis seldom has."""
+    draws = generator(0, "probe")
+    blotches = nn.functional.interpolate(
+        torch.from_numpy(draws.random((2, channels, 6, 6), dtype=np.float32)), size, mode="bilinear"
+    )
+    noise = torch.from_numpy(draws.random((channels, *size), dtype=np.float32))
+    return torch.stack([blotches[0], noise, blotches[1] ** 4])

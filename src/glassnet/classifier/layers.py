@@ -1,0 +1,129 @@
+"""A model's layers in the order that they run, and the one place where hooks are set."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from math import log
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+
+from glassnet.results import Summary
+
+Layout = Literal["nchw", "nhwc", "tokens", "flat"]
+
+CHANNELS_FIRST = (nn.Conv2d, nn.BatchNorm2d, nn.GroupNorm, nn.MaxPool2d, nn.AvgPool2d)
+MAX_PREFIX = 9  # class, distillation and register tokens
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One call of a module. A module's second call is named `relu#2`."""
+
+    name: str
+    kind: str
+    shape: tuple[int, ...]  # of its output, for one image
+    layout: Layout
+    grid: tuple[int, int]  # its height and width; (1, 1) if it has none
+
+    def as_maps(self, output: Tensor) -> Tensor:
+        """The layer's output as N x C x h x w, without class or register tokens."""
+        if self.layout == "tokens":
+            patches = output[:, -self.grid[0] * self.grid[1] :]
+            return patches.transpose(1, 2).unflatten(2, self.grid)
+        if self.layout == "flat":
+            return output.reshape(len(output), -1, 1, 1)
+        return output.permute(0, 3, 1, 2) if self.layout == "nhwc" else output
+
+
+Visit = Callable[[str, nn.Module, tuple, Tensor], Tensor | None]
+
+
+@contextmanager
+def visiting(model: nn.Module, visit: Visit, names: list[str] | None = None) -> Iterator[None]:
+    """Call `visit(name, module, inputs, output)` after the named layers, or all. It may replace the output."""
+    calls: Counter[str] = Counter()
+
+    def hook(path: str, module: nn.Module, inputs: tuple, output: Any) -> Any:
+        calls[path] += 1
+        name = path if calls[path] == 1 else f"{path}#{calls[path]}"
+        tensor = output[0] if type(output) is tuple and output else output
+        if not isinstance(tensor, Tensor) or (names is not None and name not in names):
+            return None
+        new = visit(name, module, inputs, tensor)
+        return new if new is None or tensor is output else (new, *output[1:])
+
+    paths = None if names is None else {name.split("#")[0] for name in names}
+    with ExitStack() as hooks:
+        for path, module in model.named_modules():
+            if path and not isinstance(module, torch.jit.ScriptModule) and (paths is None or path in paths):
+                hooks.enter_context(module.register_forward_hook(partial(hook, path)))
+        yield
+
+
+def find_layers(model: nn.Module, inputs: Tensor, size: tuple[int, int]) -> dict[str, Layer]:
+    """Every layer whose output has a row for each image."""
+    layers: dict[str, Layer] = {}
+    layouts: dict[tuple[int, ...], Layout] = {}
+
+    def record(name: str, module: nn.Module, _: tuple, output: Tensor) -> None:
+        if output.shape[:1] != inputs.shape[:1] or not output.is_floating_point():
+            return
+        shape = tuple(output.shape[1:])
+        if len(shape) == 3:
+            if isinstance(module, CHANNELS_FIRST):
+                layouts[shape] = "nchw"
+            elif type(module) in (nn.LayerNorm, nn.Linear) or shape not in layouts:
+                layouts[shape] = _layout(module, shape, size)
+            layout = layouts[shape]
+            grid = (shape[1], shape[2]) if layout == "nchw" else (shape[0], shape[1])
+        else:
+            grid = _token_grid(shape[0], size) if len(shape) == 2 else (1, 1)
+            layout = "flat" if grid == (1, 1) else "tokens"
+        layers[name] = Layer(name, type(module).__name__, shape, layout, grid)
+
+    with torch.no_grad(), visiting(model, record):
+        model(inputs.clone())
+    return layers
+
+
+def _layout(module: nn.Module, shape: tuple[int, ...], size: tuple[int, int]) -> Layout:
+    """The pair of axes that is shaped most like the image holds its height and width."""
+    if type(module) in (nn.LayerNorm, nn.Linear) and getattr(module, "normalized_shape", (0,))[1:] == ():
+        return "nhwc"  # these work on the last axis
+    first, last = (abs(log(h / w * size[1] / size[0])) for h, w in (shape[1:], shape[:2]))
+    return "nchw" if first <= last else "nhwc"
+
+
+def _token_grid(tokens: int, size: tuple[int, int]) -> tuple[int, int]:
+    """The grid of square patches that accounts for all the tokens but a few."""
+    grids = ((size[0] // patch, size[1] // patch) for patch in range(1, min(size) // 2 + 1))
+    return next((g for g in grids if 0 <= tokens - g[0] * g[1] <= MAX_PREFIX), (1, 1))
+
+
+def map_candidates(layers: dict[str, Layer]) -> list[Layer]:
+    """Layers that might carry a class's evidence with its place, latest first.
+
+    In a transformer these are the normalisations: the last block's patches no longer reach the class
+    token, so its input is the latest point with a gradient.
+    """
+    idle = ("Identity", "Dropout", "Dropout2d", "DropPath", "Permute")
+    spatial = [x for x in reversed(layers.values()) if min(x.grid) > 1 and x.kind not in idle]
+    useful = [x for x in spatial if x.layout != "tokens" or "Norm" in x.kind] or spatial
+    return sorted(useful, key=lambda layer: min(layer.grid) < 3)
+
+
+def summarise(model: nn.Module, layers: dict[str, Layer], shape: tuple[int, ...], classes: int) -> Summary:
+    """A layer's count is of its own parameters, not its children's, and stands at its first call."""
+    own = {name: sum(p.numel() for p in module.parameters(recurse=False)) for name, module in model.named_modules()}
+    counts = {name: parameter.numel() for name, parameter in model.named_parameters()}
+    biases = sum(n for name, n in counts.items() if re.search(r"(^|[._])bias(_[a-z]{2}_l\w+)?$", name))
+    rows = [
+        {"name": x.name, "type": x.kind, "shape": list(x.shape), "parameters": own.get(x.name, 0)}
+        for x in layers.values()
+    ]
+    return Summary(shape, classes, sum(counts.values()), sum(counts.values()) - biases, rows)

@@ -1,0 +1,112 @@
+"""From whatever a model returns to logits for at least two classes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from glassnet.errors import InputError
+
+SQUASHES: dict[str, Callable[[Tensor], Tensor]] = {
+    "softmax": lambda z: z.softmax(1),
+    "log_softmax": lambda z: z.log_softmax(1),
+    "sigmoid": torch.sigmoid,
+    "log_sigmoid": nn.functional.logsigmoid,
+}
+TINY = 1e-38  # about the least normal float32
+
+
+class _Squashes(TorchFunctionMode):
+    """Keeps the input of the last softmax or sigmoid. A module hook would miss a functional one."""
+
+    last: Tensor | None = None
+
+    def __torch_function__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
+        name = getattr(func, "__name__", "").removeprefix("special_").split(".")[0].rstrip("_")
+        if name in SQUASHES or name == "expit":
+            self.last = (args[0] if args else (kwargs or {})["input"]).clone()
+        return func(*args, **(kwargs or {}))
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a model's last step is, and so how to get logits from it."""
+
+    kind: str  # "logits", or a key of SQUASHES
+    seen: bool = False  # its input can be caught, which is exact even where probabilities round to 0 or 1
+
+    @classmethod
+    def learn(cls, model: nn.Module, inputs: Tensor) -> "Output":
+        with torch.no_grad(), _Squashes() as squashes:
+            scores = _scores(model(inputs.clone()), inputs)
+        if not scores.isfinite().all() and not scores.exp().isfinite().all():
+            raise InputError("The model returns NaN or infinity. Check its weights, and the mean and std given.")
+        found = cls(_kind_by_values(model, scores))
+        if squashes.last is not None and squashes.last.numel() == scores.numel():
+            before = squashes.last.reshape(scores.shape).float()
+            matches = (k for k, squash in SQUASHES.items() if torch.allclose(squash(before), scores, atol=1e-4))
+            found = next((cls(kind, seen=True) for kind in matches), found)
+        if "sigmoid" in found.kind and scores.shape[1] > 1:
+            raise InputError(
+                f"The model ends in {scores.shape[1]} separate sigmoids, so it is a multi-label model, "
+                "which is "
+                "not supported. Audit one label at a time: wrap it so that it returns that column alone."
+            )
+        return found
+
+    def logits(self, model: nn.Module, inputs: Tensor) -> Tensor:
+        if self.seen:
+            with _Squashes() as squashes:
+                model(inputs)
+            assert squashes.last is not None
+            scores = squashes.last.reshape(len(inputs), -1).float()
+        else:
+            scores = _scores(model(inputs), inputs)
+            if self.kind == "softmax":
+                scores = scores.clamp_min(TINY).log()
+            elif self.kind == "sigmoid":
+                scores = scores.clamp_min(TINY).log() - (1 - scores).clamp_min(1e-8).log()
+        # One unit z is two classes: softmax(-z/2, z/2) = (1 - sigmoid(z), sigmoid(z)).
+        return torch.cat([-scores, scores], dim=1) / 2 if scores.shape[1] == 1 else scores
+
+
+def _kind_by_values(model: nn.Module, scores: Tensor) -> str:
+    """For a model whose insides cannot be watched: a traced one, or a function."""
+    in_unit_range = bool(((scores >= 0) & (scores <= 1)).all())
+    if in_unit_range and scores.shape[1] > 1 and bool(((scores.sum(1) - 1).abs() < 1e-3).all()):
+        return "softmax"
+    if isinstance(model, torch.jit.ScriptModule):
+        steps = [node.kind() for node in model.inlined_graph.nodes() if node.kind().startswith("aten::")]
+        return "sigmoid" if in_unit_range and any("sigmoid" in step for step in steps[-3:]) else "logits"
+    return "sigmoid" if in_unit_range and not list(model.parameters()) and hasattr(model, "function") else "logits"
+
+
+def _scores(output: Any, inputs: Tensor) -> Tensor:
+    """The one N x K tensor in a model's output."""
+    if isinstance(output, Mapping) and "logits" in output:
+        output = output["logits"]
+    found = _tensors(getattr(output, "logits", output))
+    rows = [t for t in found if t.is_floating_point() and t.shape[:1] == inputs.shape[:1] and t.squeeze().ndim <= 2]
+    if len(inputs) == 1:  # the model may have squeezed the batch away
+        rows = [t for t in found if t.is_floating_point() and t.squeeze().ndim <= 1]
+    if len(rows) != 1:
+        shapes = ", ".join(str(tuple(t.shape)) for t in found) or f"a {type(output).__name__}"
+        raise InputError(
+            f"For {len(inputs)} images the model returned {shapes}, and one tensor of class scores, shaped "
+            f"({len(inputs)}, classes), was expected. Wrap the model so that it returns the scores alone."
+        )
+    return rows[0].reshape(len(inputs), -1).to(inputs.device, torch.float32)
+
+
+def _tensors(output: Any) -> list[Tensor]:
+    if isinstance(output, Tensor):
+        return [output]
+    if isinstance(output, np.ndarray):
+        return [torch.tensor(output)]
+    if isinstance(output, Mapping):
+        output = list(output.values())
+    return [t for item in output for t in _tensors(item)] if isinstance(output, tuple | list) else []

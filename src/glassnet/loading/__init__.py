@@ -1,0 +1,6 @@
+"""A MODEL argument, whatever its kind, as a `Classifier`; and our own file format."""
+
+from glassnet.loading.load import load
+from glassnet.loading.model_file import save
+
+__all__ = ["load", "save"]

@@ -1,0 +1,45 @@
+"""file.py:factory, which runs that file"""
+
+import importlib.util
+import sys
+import uuid
+from pathlib import Path
+
+from torch import nn
+
+from glassnet.errors import InputError, closest, first_line
+from glassnet.loading.loaded import Loaded
+from glassnet.loading.weights import load_weights, read_weights
+
+
+def from_python(path: Path, factory: str, weights: Path | None) -> Loaded:
+    """`factory` is a function or class that makes the model with no arguments, or the model itself."""
+    spec = importlib.util.spec_from_file_location(f"glassnet_model_{uuid.uuid4().hex}", path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise InputError(f"No such Python file: '{path}'. Check the path.")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    folder = str(path.resolve().parent)
+    sys.path.insert(0, folder)  # so that it can import its neighbours, as `python file.py` could
+    try:
+        spec.loader.exec_module(module)
+        if not hasattr(module, factory):
+            raise InputError(
+                f"'{path}' has nothing named {factory!r}.{closest(factory, vars(module))} "
+                "Name its function that returns the model."
+            )
+        made = getattr(module, factory)
+        model = made if isinstance(made, nn.Module) else made()
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:  # the user's own code may raise anything
+        raise InputError(
+            f"'{path}:{factory}' failed with {type(error).__name__}: {first_line(error)}. "
+            "It must return the model when called with no arguments."
+        ) from error
+    finally:
+        sys.path.remove(folder)
+    if weights is not None:
+        if not isinstance(model, nn.Module):
+            raise InputError(f"'{path}:{factory}' returned a {type(model).__name__}. --weights needs an nn.Module.")
+        load_weights(model, read_weights(weights), weights)
+    return Loaded(model)

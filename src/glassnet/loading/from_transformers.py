@@ -1,0 +1,133 @@
+"""hf:NAME, a Hugging Face image classifier or a local folder that holds one"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import nn
+
+from glassnet.classifier import Preprocess
+from glassnet.data.inputs import to_pixels
+from glassnet.errors import InputError, some
+from glassnet.loading.loaded import Loaded, downloading
+from glassnet.loading.weights import load_weights, read_weights
+from glassnet.randomness import generator
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Without its loading bars and reports; whatever matters in them is raised as an error instead."""
+    from transformers.utils import logging
+
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def from_transformers(name: str, weights: Path | None, size: tuple[int, int] | None) -> Loaded:
+    from transformers import AutoConfig, AutoImageProcessor, AutoModelForImageClassification
+
+    with quiet_transformers(), downloading(f"hf:{name}", "name a local folder"):
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if config.problem_type == "multi_label_classification":
+            raise InputError(
+                f"hf:{name} is a multi-label model, which is not supported. Use one with one label an image."
+            )
+        if weights is None:
+            model, info = AutoModelForImageClassification.from_pretrained(
+                name, trust_remote_code=False, weights_only=True, output_loading_info=True
+            )
+        else:
+            model, info = _with_weights(config, weights)
+        try:
+            preprocess = _preprocess_of(AutoImageProcessor.from_pretrained(name, trust_remote_code=False))
+        except OSError:  # it has no preprocessing config, so the user is asked
+            preprocess = None
+    if missing := sorted(key for key in info["missing_keys"] if not key.endswith("num_batches_tracked")):
+        raise InputError(
+            f"{weights or name} has no weights for {some(missing, 3)}, so its answers would be random. "
+            "Use a model that was fine-tuned for image classification."
+        )
+    classes = [model.config.id2label[i] for i in range(model.config.num_labels)]
+    unnamed = len(classes) == 1 or classes[0] == "LABEL_0" or (weights is not None and not Path(name).is_dir())
+    architecture = {"kind": "hf", "config": model.config.to_json_string(use_diff=False)}
+    return Loaded(model, preprocess, None if unnamed else classes, architecture)
+
+
+def _with_weights(config: Any, path: Path) -> tuple[Any, dict[str, Any]]:
+    """A state dict has the module's own keys; `save_pretrained` writes older ones, which transformers maps."""
+    from transformers import AutoModelForImageClassification
+
+    state = read_weights(path)
+    heads = [value for key, value in state.items() if "classifier" in key and value.ndim == 2]
+    if heads and len(heads[-1]) != config.num_labels:
+        config.num_labels = len(heads[-1])
+    model = AutoModelForImageClassification.from_config(config)
+    try:
+        load_weights(model, state, path)
+    except InputError:
+        model, info = type(model).from_pretrained(None, config=config, state_dict=state, output_loading_info=True)
+        if info["missing_keys"] or info["unexpected_keys"]:
+            raise
+    return model, {"missing_keys": []}
+
+
+def build_transformers(architecture: Mapping[str, Any]) -> nn.Module:
+    import json
+
+    from transformers import AutoConfig, AutoModelForImageClassification
+
+    settings = json.loads(architecture["config"])
+    # These could name code or another repository to fetch.
+    settings = {
+        k: v for k, v in settings.items() if not k.startswith("_") and "implementation" not in k and k != "auto_map"
+    }
+    if "timm" in settings["model_type"]:
+        raise InputError("A timm model inside transformers cannot be stored in a model file. Load it as timm:NAME.")
+    config = AutoConfig.for_model(**settings)
+    return AutoModelForImageClassification.from_config(config, trust_remote_code=False, dtype=torch.float32)
+
+
+def _preprocess_of(processor: Any) -> Preprocess | None:
+    """The processor's settings as ours, or None if they then do not reproduce its output."""
+
+    def setting(name: str, default: Any = None) -> Any:
+        value = getattr(processor, name, None)
+        return default if value is None else value
+
+    def sides(size: Any) -> Any:
+        return size.get("shortest_edge") or (size.get("height"), size.get("width"))
+
+    if setting("size") is None:
+        return None
+    size = resize = sides(processor.size)
+    if setting("do_center_crop"):
+        size = sides(processor.crop_size)
+    if setting("crop_pct") and isinstance(resize, int):  # ConvNeXt's and ResNet's rule
+        resize = int(resize / processor.crop_pct) if resize < 384 else None
+    normalised = setting("do_normalize")
+    preprocess = Preprocess(
+        size=size,
+        resize=resize,
+        mean=processor.image_mean if normalised else 0,
+        std=processor.image_std if normalised else 1,
+        scale=round(255 * (processor.rescale_factor if setting("do_rescale") else 1), 6),
+        order="bgr" if setting("do_flip_channel_order") else "rgb",
+        interpolation=Image.Resampling(int(setting("resample", Image.Resampling.BILINEAR))).name.lower(),
+        floor_crop=True,
+    )
+    blotches = generator(0, "processor").integers(0, 256, (9, 12, 3), dtype=np.uint8)
+    photo = Image.fromarray(blotches).resize((400, 300), Image.Resampling.BICUBIC)
+    theirs = processor(photo, return_tensors="pt")["pixel_values"]
+    ours = preprocess(to_pixels([photo], preprocess.frame))
+    return preprocess if ours.shape == theirs.shape and (ours - theirs).abs().mean() < 0.02 * theirs.std() else None

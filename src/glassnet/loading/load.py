@@ -1,0 +1,109 @@
+"""`gn.load`"""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from glassnet.classifier import Classifier, Preprocess
+from glassnet.classifier.devices import pick_device
+from glassnet.classifier.private_copy import Model, private_copy
+from glassnet.errors import InputError
+from glassnet.files import PathLike
+from glassnet.loading.from_python import from_python
+from glassnet.loading.from_timm import from_timm
+from glassnet.loading.from_torchvision import from_torchvision
+from glassnet.loading.from_transformers import from_transformers
+from glassnet.loading.loaded import Loaded
+from glassnet.loading.model_file import FOREIGN, read_model_file
+from glassnet.loading.weights import load_weights, read_weights
+from glassnet.randomness import seeded
+
+HUBS = {"timm": from_timm, "hf": from_transformers, "torchvision": from_torchvision}
+
+
+def load(
+    model: PathLike | Model,
+    *,
+    weights: PathLike | None = None,
+    preprocess: Preprocess | None = None,
+    classes: Sequence[str] | None = None,
+    device: str | torch.device | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Classifier:
+    """A classifier from a file of ours, `timm:NAME`, `hf:NAME`, `torchvision:NAME`, `file.py:factory`,
+    an `nn.Module` or a function.
+
+    `preprocess` replaces the model's own preprocessing. `settings` (`size=`, `mean=`, `std=` and the
+    other fields of `Preprocess`) change single parts of it.
+    """
+    device = pick_device(device)
+    if isinstance(classes, str):
+        raise InputError("classes is one string. Pass a list of names.")
+    size = Preprocess(size=settings["size"]) if "size" in settings else preprocess
+    name = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    path = None if weights is None else Path(weights)
+    with torch.inference_mode(False), seeded(seed):
+        loaded = _open(name, path, size.frame.size if size else None) if name is not None else _adopt(model, path)
+    return Classifier(
+        loaded.model,
+        _settled(preprocess or loaded.preprocess, settings),
+        loaded.classes if classes is None else classes,
+        name=name,
+        architecture=loaded.architecture,
+        device=device,
+        seed=seed,
+    )
+
+
+def _open(spec: str, weights: Path | None, size: tuple[int, int] | None) -> Loaded:
+    prefix, _, name = spec.partition(":")
+    if prefix in HUBS and name:
+        return HUBS[prefix](name, weights, size)
+    if match := re.fullmatch(r"(.+\.py):(\w+)", spec):
+        return from_python(Path(match[1]), match[2], weights)
+    path = Path(spec)
+    if not path.is_file():
+        raise InputError(
+            f"No such model file: '{spec}'. MODEL is a .safetensors file from `glassnet train`, timm:NAME, "
+            "hf:NAME, torchvision:NAME or file.py:factory."
+        )
+    if path.suffix == ".py":
+        raise InputError(f"Name the function in '{spec}' that returns the model, as in '{spec}:build'.")
+    if path.suffix.lower() in (".pt", ".pth", ".ckpt", ".bin", ".pkl"):
+        read_weights(path)  # a whole pickled model gets its own advice
+        raise InputError(f"'{spec}' holds weights but no architecture. {FOREIGN}")
+    if weights is not None:
+        raise InputError(f"'{spec}' holds its own weights. Leave out --weights.")
+    return read_model_file(path)
+
+
+def _adopt(model: Any, weights: Path | None) -> Loaded:
+    if weights is not None and isinstance(model, nn.Module):
+        model = private_copy(model)
+        load_weights(model, read_weights(weights), weights)
+    return Loaded(model)
+
+
+def _settled(preprocess: Preprocess | None, settings: dict[str, Any]) -> Preprocess:
+    if preprocess is None:
+        if missing := [name for name in ("size", "mean", "std") if name not in settings]:
+            raise InputError(
+                "This model does not say how its images are prepared, and a guess would give wrong answers. "
+                f"Give {', '.join('--' + name for name in missing)} as in "
+                "training (--mean 0 --std 1 for plain "
+                "0..1), or in Python preprocess=gn.Preprocess(size=, mean=, std=)."
+            )
+        return Preprocess(**settings)
+    resize = None if settings.get("letterbox") else preprocess.resize
+    if resize is not None and "size" in settings:  # keep the share of the photo that the model's crop keeps
+        zoom = np.divide(Preprocess(size=settings["size"]).size, preprocess.size)
+        resize = round(resize * zoom.max()) if isinstance(resize, int) else np.rint(resize * zoom).astype(int).tolist()
+    return replace(preprocess, **{"resize": resize, **settings})

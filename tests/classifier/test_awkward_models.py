@@ -1,0 +1,175 @@
+"""Each awkward model must give what its plain twin gives, in every method and attack."""
+
+import copy
+import functools
+
+import numpy as np
+import pytest
+import torch
+from samples import PLAIN, Small, Then, pixels
+from torch import nn
+
+import glassnet as gn
+from glassnet.attacks import ATTACKS
+from glassnet.attribution import METHODS
+from glassnet.errors import Unsupported
+
+
+def results(model, preprocess=PLAIN, scale=1):
+    clf, images = gn.load(model, preprocess=preprocess), pixels()
+    found = [clf.predict(images).logits / scale]
+    found += [gn.explain(clf, images, method=method, target=1).maps / scale for method in METHODS]
+    return found + [gn.attack(clf, images, method=method, epsilon=24 / 255).fooled for method in ATTACKS]
+
+
+def assert_same(ours, theirs, tolerance=1e-4):
+    for a, b in zip(ours, theirs, strict=True):
+        assert np.abs(b).max() > 0
+        np.testing.assert_allclose(a, b, atol=tolerance * np.abs(b).max())
+
+
+class Logits:
+    def __init__(self, logits):
+        self.logits = logits
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        nn.Softmax(1),
+        lambda z: nn.functional.softmax(z, dim=-1),
+        lambda z: z.log_softmax(1),
+        lambda z: z.softmax(1).log(),
+        lambda z: (z, z[:, :, None, None].expand(-1, -1, 4, 4)),
+        lambda z: {"features": z * 2, "logits": z},
+        Logits,
+    ],
+)
+def test_any_ending(after):
+    model = Small()
+    assert_same(results(Then(model, after)), results(model))
+
+
+@pytest.mark.parametrize("after", [torch.sigmoid, lambda z: z.squeeze(), lambda z: z[:, 0].sigmoid()])
+def test_one_unit_is_two_classes(after):
+    model = Small(classes=1)
+    model.head.weight.data.abs_()
+    model.head.bias.data -= model.eval()(pixels()).mean().item()
+    assert_same(results(Then(model, after)), results(Then(model, lambda z: torch.cat([-z, z], 1) / 2)))
+
+
+@pytest.mark.parametrize(
+    "change", [lambda m: m.double(), torch.compile, nn.DataParallel, lambda m: m.requires_grad_(False)]
+)
+def test_wrappers_and_precisions(change):
+    model = Small()
+    assert_same(results(change(copy.deepcopy(model))), results(model))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_weights(dtype):
+    model = Small().to(dtype)
+    assert_same(results(model), results(copy.deepcopy(model).float()))
+
+
+def test_scaled_logits():
+    model = Small()
+    assert_same(results(Then(model, lambda z: z * 1000), scale=1000), results(model))
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode, functools.partial(torch.autocast, "cpu")])
+def test_inside_another_mode(mode):
+    model = Small()
+    with mode():
+        inside = results(model)
+    assert_same(inside, results(model))
+
+
+def test_one_in_place_relu_called_twice():
+    model = Small()
+    shared = copy.deepcopy(model)
+    shared.relu1 = shared.relu2 = nn.ReLU(inplace=True)
+    assert_same(results(shared), results(model))
+    maps = [gn.explain(gn.load(m, preprocess=PLAIN), pixels(), layer="conv2").maps for m in (shared, model)]
+    np.testing.assert_allclose(*maps, atol=1e-6)
+
+
+def test_bgr_255_channels_last():
+    model = Small()
+    foreign = nn.Sequential(Then(nn.Identity(), lambda x: x.permute(0, 3, 1, 2).flip(1) / 255), model)
+    assert_same(results(foreign, gn.Preprocess(size=16, order="bgr", scale=255, layout="nhwc")), results(model))
+
+
+def test_grey_oblong_input_and_a_view():
+    model = nn.Sequential(Then(nn.Conv2d(1, 4, 3), lambda x: x.view(len(x), -1)), nn.Linear(4 * 28 * 30, 2))
+    clf, images = gn.load(model, size=(30, 32), mean=0, std=1), pixels(3, 1, (30, 32))
+    np.testing.assert_allclose(clf.predict(images[:, 0]).logits, model(images).detach(), atol=1e-5)
+    assert gn.explain(clf, images).maps.shape == (3, 30, 32)
+
+
+def test_the_callers_model_and_random_state_are_untouched():
+    model = Small().train()
+    model(pixels()).sum().backward()
+    model.dropout.eval()
+    state, gradient, random = copy.deepcopy(model.state_dict()), model.head.weight.grad.clone(), torch.get_rng_state()
+    results(model)
+    with pytest.raises(gn.InputError, match="The closest is 'conv2'"):
+        gn.explain(gn.load(model, preprocess=PLAIN), pixels(), layer="conv22")
+    assert (model.training, model.dropout.training) == (True, False)
+    assert all(torch.equal(state[key], value) for key, value in model.state_dict().items())
+    assert torch.equal(model.head.weight.grad, gradient) and model.head.weight.requires_grad
+    assert not any(module._forward_hooks for module in model.modules())
+    assert torch.equal(torch.get_rng_state(), random)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize("after", [nn.Identity(), nn.Softmax(1)])
+def test_traced_models_and_functions_predict(after):
+    model, images = Then(Small(), after).eval(), pixels()
+    expected = model.model(images).softmax(1).detach()
+    for opaque in (torch.jit.trace(model, images), lambda x: model(x).detach().numpy()):
+        clf = gn.load(opaque, preprocess=PLAIN)
+        np.testing.assert_allclose(clf.predict(images).probabilities, expected, atol=1e-5)
+        with pytest.raises(Unsupported, match="shows no layers"):
+            gn.explain(clf, images)
+
+
+@pytest.mark.parametrize("block", [torch.Tensor.detach, lambda x: (x * 255).round() / 255])
+def test_a_blocked_gradient_is_not_robustness(block):
+    clf = gn.load(nn.Sequential(Then(nn.Identity(), block), Small()), preprocess=PLAIN)
+    for call in (gn.attack, functools.partial(gn.explain, method="saliency")):
+        with pytest.raises(Unsupported, match="No gradient"):
+            call(clf, pixels())
+
+
+def test_a_random_model_is_noticed_and_seeded():
+    model = Then(Small(), lambda z: z + torch.randn_like(z))
+    first, second = (gn.load(model, preprocess=PLAIN) for _ in range(2))
+    assert first.is_random and not gn.load(Small(), preprocess=PLAIN).is_random
+    assert np.array_equal(first.predict(pixels()).logits, second.predict(pixels()).logits)
+
+
+class Conditional(Small):
+    def forward(self, x, age):
+        return super().forward(x) + age
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: Then(Small(), torch.sigmoid), "multi-label"),
+        (lambda: Then(Small(), lambda z: (z, z[:, :2])), r"\(3, 3\), \(3, 2\)"),
+        (Conditional, "'age'.*functools.partial"),
+        (lambda: nn.Sequential(nn.Flatten(), nn.Linear(7, 2)), "16×16"),
+    ],
+)
+def test_refusals(make, cause):
+    with pytest.raises(gn.InputError, match=cause):
+        gn.load(make(), preprocess=PLAIN)
+
+
+def test_binding_a_second_argument_as_the_error_shows():
+    model = Conditional().eval()
+    expected = model(pixels(), 2.0).detach()
+    model.forward = functools.partial(model.forward, age=2.0)
+    np.testing.assert_allclose(gn.load(model, preprocess=PLAIN).predict(pixels()).logits, expected, atol=1e-5)

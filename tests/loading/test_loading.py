@@ -1,0 +1,134 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import timm
+import torch
+import torchvision
+from PIL import Image
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from samples import PLAIN, Small, pixels
+
+import glassnet as gn
+
+
+def photo(width=300, height=251):
+    coarse = np.random.default_rng(0).integers(0, 256, (12, 12, 3), dtype=np.uint8)
+    return Image.fromarray(coarse).resize((width, height), Image.Resampling.BICUBIC)
+
+
+def assert_round_trip(clf, tmp_path):
+    again = gn.load(gn.save(clf, tmp_path / "again.safetensors"))
+    assert (again.classes, again.preprocess) == (clf.classes, clf.preprocess)
+    np.testing.assert_allclose(again.predict(photo()).logits, clf.predict(photo()).logits, atol=1e-5)
+
+
+def test_our_file_alone_predicts(digits_model, tmp_path):
+    assert_round_trip(digits_model.classifier, tmp_path)
+
+
+@pytest.mark.parametrize("prefix", ["", "module.", "_orig_mod.", "model."])
+@pytest.mark.parametrize("nest", [lambda s: s, lambda s: {"epoch": 3, "state_dict": s}, lambda s: {"model": s}])
+def test_checkpoints_with_prefixes_nests_and_another_head(tmp_path, prefix, nest):
+    trained, blank = Small(classes=5).eval(), Small()
+    torch.save(nest({prefix + key: value for key, value in trained.state_dict().items()}), tmp_path / "w.pt")
+    clf = gn.load(blank, weights=tmp_path / "w.pt", preprocess=PLAIN)
+    torch.testing.assert_close(clf.logits(pixels()), trained(pixels()), atol=1e-5, rtol=1e-4)
+    assert blank.head.out_features == 3
+
+
+def test_a_missing_or_extra_key_is_named(tmp_path):
+    state = Small().state_dict()
+    state["fc.bias"] = state.pop("head.bias")
+    torch.save(state, tmp_path / "w.pt")
+    with pytest.raises(gn.InputError, match=r"lacks 'head\.bias' and has 'fc\.bias'"):
+        gn.load(Small(), weights=tmp_path / "w.pt", preprocess=PLAIN)
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+def test_a_pickle_is_never_run(tmp_path):
+    torch.save(Trap(tmp_path / "ran"), tmp_path / "model.pt")
+    with pytest.raises(gn.InputError, match="state_dict"):
+        gn.load(tmp_path / "model.pt")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_python_file_needs_its_preprocessing_and_saves_as_weights(tmp_path):
+    (tmp_path / "net.py").write_text("from samples import Small\ndef build():\n    return Small()\n")
+    spec = f"{tmp_path / 'net.py'}:build"
+    with pytest.raises(gn.InputError, match="--mean, --std"):
+        gn.load(spec, size=16)
+    clf = gn.load(spec, preprocess=PLAIN, seed=1)
+    path = gn.save(clf, tmp_path / "w.safetensors")
+    Small().load_state_dict(load_file(path))
+    assert torch.equal(gn.load(spec, weights=path, preprocess=PLAIN).logits(pixels()), clf.logits(pixels()))
+    with pytest.raises(gn.InputError, match="--weights"):
+        gn.load(path)
+
+
+@pytest.mark.parametrize("name", ["resnet10t.c3_in1k", "test_vit.r160_in1k"])
+def test_timm_equals_its_own_pipeline(tmp_path, name):
+    model = timm.create_model(name, num_classes=4).eval()
+    save_file(model.state_dict(), tmp_path / "w.safetensors")
+    clf = gn.load(f"timm:{name}", weights=tmp_path / "w.safetensors")
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    np.testing.assert_allclose(clf.predict(photo()).logits, model(transform(photo())[None]).detach(), atol=1e-4)
+    assert not clf.named
+    assert_round_trip(clf, tmp_path)
+
+
+def test_torchvision_equals_its_own_pipeline(tmp_path):
+    model = torchvision.models.squeezenet1_1(num_classes=4).eval()
+    torch.save(model.state_dict(), tmp_path / "w.pth")
+    clf = gn.load("torchvision:squeezenet1_1", weights=tmp_path / "w.pth", classes=list("abcd"))
+    inputs = torchvision.models.SqueezeNet1_1_Weights.DEFAULT.transforms()(photo())[None]
+    np.testing.assert_allclose(clf.predict(photo()).logits, model(inputs).detach(), atol=1e-4)
+    assert_round_trip(clf, tmp_path)
+
+
+@pytest.mark.parametrize("processor", ["ViTImageProcessor", "ConvNextImageProcessor", "DeiTImageProcessor"])
+def test_transformers_equals_its_own_pipeline(tmp_path, processor):
+    import transformers
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
+    config = transformers.ViTConfig(**sizes, id2label={0: "cat", 1: "dog"}, initializer_range=0.1)
+    model = transformers.ViTForImageClassification(config).eval()
+    options = {"size": {"shortest_edge": 224}} if "Conv" in processor else {}
+    prepare = getattr(transformers, processor)(**options)
+    model.save_pretrained(tmp_path)
+    prepare.save_pretrained(tmp_path)
+    clf = gn.load(f"hf:{tmp_path}")
+    expected = model(**prepare(photo(), return_tensors="pt")).logits.detach()
+    np.testing.assert_allclose(clf.predict(photo()).logits, expected, atol=2e-3)
+    assert clf.classes == ("cat", "dog")
+    assert gn.explain(clf, photo()).maps.max() > 0
+    reloaded = gn.load(f"hf:{tmp_path}", weights=tmp_path / "model.safetensors")
+    np.testing.assert_allclose(reloaded.predict(photo()).logits, expected, atol=2e-3)
+    assert_round_trip(clf, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda header: header.update(format=99), "format version 99"),
+        (lambda header: header["architecture"]["options"].update(classes=10**10), "larger than its weights"),
+        (lambda header: header.update(architecture={"kind": "timm", "name": "local-dir:."}), "no model named"),
+        (lambda header: header.pop("preprocess"), "damaged"),
+    ],
+)
+def test_bad_metadata_is_refused(model_file, tmp_path, edit, cause):
+    with safe_open(model_file, "pt") as file:
+        header = json.loads(file.metadata()["glassnet"])
+    edit(header)
+    save_file(load_file(model_file), tmp_path / "m.safetensors", {"glassnet": json.dumps(header)})
+    with pytest.raises(gn.InputError, match=cause):
+        gn.load(tmp_path / "m.safetensors")
