@@ -1,0 +1,110 @@
+"""Image classification: from scratch, or on top of a pretrained timm model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from math import ceil
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+from glassnet.classifier import Classifier
+from glassnet.classifier.devices import pick_device
+from glassnet.data import Data, Dataset, Decoded, read_data
+from glassnet.data.dataset import join_splits
+from glassnet.data.decoded import announce_skipped
+from glassnet.errors import InputError
+from glassnet.randomness import seeded
+from glassnet.tasks.evaluating import evaluate
+from glassnet.tasks.image_starts import start_from_scratch, start_from_timm
+from glassnet.tasks.trained import Trained
+from glassnet.training import Examples, fit, optimizers
+from glassnet.training.augment import jitter
+from glassnet.training.loop import accuracy
+
+VALIDATION_SHARE, VALIDATION_MOST = 0.1, 2000
+IMAGES_SEEN = 110_000  # from scratch, the default number of epochs shows the network about this many
+
+
+def train(
+    data: Data,
+    *,
+    net: str,
+    test: Data | None = None,
+    epochs: int | None = None,
+    size: int | tuple[int, int] | None = None,
+    learning_rate: float | None = None,
+    augment: bool = True,
+    seed: int = 0,
+    device: str | torch.device | None = None,
+    on_best: Callable[[Classifier], None] | None = None,
+) -> Trained:
+    """Train on `train`, choose the best epoch on `val` or on a tenth set aside, then score `test`."""
+    device, pretrained = pick_device(device), net.startswith("timm:")
+    if epochs is not None and epochs < (0 if pretrained else 1):
+        raise InputError(f"Cannot train for {epochs} epochs. Give --epochs 1 or more.")
+    if learning_rate is not None and not learning_rate > 0:
+        raise InputError(f"The learning rate is {learning_rate}. Give a number above 0.")
+    seen, held_out = _split(read_data(data), None if test is None else read_data(test))
+    with torch.inference_mode(False), seeded(seed):
+        start = start_from_timm(net, seen, size) if pretrained else start_from_scratch(net, seen, size)
+        images = Decoded.of(seen, start.preprocess.frame)
+        announce_skipped(images.data.skipped)
+        images.data.require_two_classes()
+        training, validation = _set_aside(images.data, seed)
+        if pretrained:
+            start.fit_head(images[training[images.data[training].shuffled_rows(seed)]], device)
+        module: nn.Module = start.module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        make_optimizers = optimizers.fine_tuning if pretrained else optimizers.from_scratch
+        default_epochs = 3 if pretrained else min(max(ceil(IMAGES_SEEN / len(training)), 5), 60)
+        history = fit(
+            module,
+            examples(images, training),
+            examples(images, validation) if len(validation) else None,
+            loss=partial(F.cross_entropy, label_smoothing=0 if pretrained else 0.1),
+            metrics={"accuracy": accuracy},
+            optimizers=make_optimizers(module) if learning_rate is None else make_optimizers(module, learning_rate),
+            epochs=default_epochs if epochs is None else epochs,
+            batch_size=16 if pretrained else 64,
+            seed=seed,
+            forward=lambda pixels: module(start.preprocess(pixels)),
+            perturb=(lambda pixels, _: jitter(pixels)) if augment else None,
+            on_best=(lambda: on_best(start.classifier(device))) if on_best else None,
+            fine_tune=pretrained,
+        )
+    clf = start.classifier(device)
+    return Trained(clf, history, evaluate(clf, held_out) if len(held_out) and not history.interrupted else None)
+
+
+def examples(images: Decoded, rows: np.ndarray) -> Examples:
+    labels = torch.from_numpy(images.data.labels)
+    return Examples(len(rows), lambda picked: (images.pixels(rows[picked]), labels[rows[picked]]))
+
+
+def _split(data: Dataset, test: Dataset | None) -> tuple[Dataset, Dataset]:
+    """What training may see, and what is scored afterwards. `val` steers training only if `test` exists."""
+    if test is not None:
+        parts = [
+            (name, data[np.isin(data.splits, names)]) for name, names in (("train", ["train", "all"]), ("val", ["val"]))
+        ]
+        data = join_splits(data.origin, [*parts, ("test", test.scored())])
+    held = data.splits == ("test" if "test" in data.splits else "val")
+    seen = data[~held]
+    if not np.isin(seen.splits, ["train", "all"]).any():
+        raise InputError(f"'{data.origin}' has no training images. Add a train folder, or name the one to train on.")
+    seen.require_two_classes()
+    if untrained := set(data.labels[held].tolist()) - set(seen.labels.tolist()):
+        raise InputError(
+            f"The class {data.classes[min(untrained)]!r} has test images but no training images. "
+            "Add some, or correct the class's name."
+        )
+    return seen, replace(data[held], skipped=())
+
+
+def _set_aside(data: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    held = data.splits == "val"
+    if not held.any():
+        held = data.hold_out(min(VALIDATION_SHARE, VALIDATION_MOST / len(data)), seed=seed)
+    return np.flatnonzero(~held), np.flatnonzero(held)

@@ -1,0 +1,5 @@
+"""The one training loop, and what it is given: optimisers, augmentation, a quick fit for a last layer."""
+
+from glassnet.training.loop import Examples, fit
+
+__all__ = ["Examples", "fit"]

@@ -1,0 +1,34 @@
+"""Fitting a last layer to fixed features, which takes seconds."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def fit_head(head: nn.Module, features: Tensor, labels: Tensor, *, penalty: float = 10.0) -> None:
+    """Set a dense (or 1 x 1 convolutional) layer to the ridge logistic regression of labels on features."""
+    weight, bias = head.weight, head.bias
+    assert isinstance(weight, Tensor) and isinstance(bias, Tensor | None)
+    features = features.flatten(1)
+    centre = features.mean(0) if bias is not None else torch.zeros(features.shape[1])
+    scale = (features - centre).square().mean().sqrt().clamp_min(1e-12)
+    standard = (features - centre) / scale
+    w = torch.zeros(len(weight), features.shape[1], requires_grad=True)
+    b = torch.zeros(len(weight), requires_grad=bias is not None)
+    solver = torch.optim.LBFGS(
+        [t for t in (w, b) if t.requires_grad], max_iter=200, history_size=10, line_search_fn="strong_wolfe"
+    )
+
+    def objective() -> Tensor:
+        solver.zero_grad()
+        logits = standard @ w.T + b
+        logits = torch.cat([-logits, logits], dim=1) / 2 if len(w) == 1 else logits
+        total = (F.cross_entropy(logits, labels, reduction="sum") + penalty / 2 * w.square().sum()) / len(labels)
+        total.backward()
+        return total
+
+    solver.step(objective)
+    with torch.no_grad():
+        weight.copy_((w / scale).view(weight.shape))
+        if bias is not None:
+            bias.copy_(b - (w / scale) @ centre)
