@@ -1,0 +1,8 @@
+from torch import Tensor
+
+from glassnet.classifier import Classifier
+
+
+def saliency(clf: Classifier, pixels: Tensor, targets: Tensor) -> Tensor:
+    """How much the logit moves with each pixel, in its most telling channel (Simonyan et al., 2013)."""
+    return clf.input_gradient(pixels, targets).abs().amax(dim=1)
