@@ -1,0 +1,46 @@
+"""The table of checks. Among findings of one status, an earlier row is the worse."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from glassnet.auditing.accuracy import accuracy
+from glassnet.auditing.adversarial import adversarial
+from glassnet.auditing.evidence import Evidence
+from glassnet.auditing.explanation import deletion
+from glassnet.auditing.shortcut import shortcut
+from glassnet.results import Finding
+from glassnet.shortcuts import CUES
+
+NEEDS: dict[str, Callable[[Evidence], object]] = {  # each raises Unsupported if it cannot be met
+    "gradients": lambda evidence: evidence.clf.require_gradients(),
+    "layers": lambda evidence: evidence.clf.map_layer,
+    "masks": lambda evidence: evidence.pool.masks,
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    chapter: str
+    title: str
+    run: Callable[[Evidence, float], Finding]
+    threshold: float
+    headline: str  # the verdict, if this is the worst problem
+    needs: tuple[str, ...] = ()
+
+
+CHECKS = {
+    **{
+        f"shortcut.{name}": Check(
+            "bias", name.capitalize(), partial(shortcut, name), 0.15, f"The model relies on the {cue.noun}.", ("masks",)
+        )
+        for name, cue in CUES.items()
+    },
+    "accuracy": Check("reliability", "Accuracy", accuracy, 0.5, "The model fails on whole classes."),
+    "adversarial": Check(
+        "reliability", "Invisible changes", adversarial, 0.5, "An invisible change can fool the model.", ("gradients",)
+    ),
+    "explanation.deletion": Check(
+        "understanding", "Heat maps", deletion, 0.0, "The model's heat maps cannot be trusted.", ("layers",)
+    ),
+}

@@ -1,0 +1,86 @@
+"""What the checks of one audit share, each computed once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from glassnet.classifier import Classifier
+from glassnet.data import Dataset, Decoded
+from glassnet.render.exhibits import Tile
+from glassnet.render.page import percent
+from glassnet.render.pictures import picture, short
+from glassnet.results import Evaluation
+from glassnet.shortcuts.pool import Pool
+
+SAMPLE = 64  # images for each check other than accuracy and the shortcut tests
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    clf: Classifier
+    data: Dataset  # every split, with the model's class numbers
+    scored: Decoded
+    seed: int
+    thorough: bool
+
+    @cached_property
+    def logits(self) -> np.ndarray:
+        return self.clf.score(self.scored)
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        return self.logits.argmax(1)
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        return softmax(self.logits, axis=1).max(1)
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.scored.data.labels
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        data = self.scored.data
+        return Evaluation(data.classes, data.labels, self.predicted, data.split_names(), data.skipped)
+
+    @cached_property
+    def pool(self) -> Pool:
+        size = len(self.data) if self.thorough else None
+        return Pool.draw(self.data, self.clf.frame, self.clf.device, seed=self.seed, size=size)
+
+    @cached_property
+    def pool_logits(self) -> np.ndarray:
+        known = dict(zip(self.scored.data.names, self.logits, strict=True))
+        names = self.pool.images.data.names
+        new = np.flatnonzero([name not in known for name in names])
+        if len(new):
+            known.update(zip(names[new], self.clf.score(self.pool.images[new]), strict=True))
+        return np.stack([known[name] for name in names])
+
+    def skipped(self) -> tuple[dict[str, str], ...]:
+        """Every image that a check wanted and could not use."""
+        pooled = self.pool.images.data.skipped if "pool" in vars(self) else ()
+        return tuple({(e["path"], e["reason"]): e for e in (*self.scored.data.skipped, *pooled)}.values())
+
+    def sample(self, where: np.ndarray | None = None) -> np.ndarray:
+        """Scored rows, spread over the classes: 64 of them, or all in a thorough audit."""
+        rows = self.scored.data.shuffled_rows(self.seed)
+        return (rows if where is None else rows[where[rows]])[: None if self.thorough else SAMPLE]
+
+    def name(self, label: int) -> str:
+        return short(self.data.classes[label])
+
+    def photo(self, row: int) -> np.ndarray:
+        """A scored image as the model sees it."""
+        return picture(self.scored.pixels(np.array([row]))[0].numpy())
+
+    def tile(
+        self, image: np.ndarray, caption: str, label: int, predicted: int, confidence: float | None = None
+    ) -> Tile:
+        """A picture with the model's answer under it."""
+        answer = self.name(predicted) + ("" if confidence is None else f" {percent(confidence)}")
+        alt = f"An image of class {self.name(label)} ({caption}). The model says {answer}."
+        return Tile(image, alt, caption, answer, "right" if predicted == label else "wrong")

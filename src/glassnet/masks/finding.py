@@ -1,0 +1,89 @@
+"""Masks for a data set: the user's own, or found with one probe that is fitted to all its images."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import torch
+from PIL import Image
+from scipy import ndimage
+
+from glassnet.data import Decoded
+from glassnet.data.decoded import chunks
+from glassnet.data.mask_files import given_masks
+from glassnet.data.photos import open_photo
+from glassnet.masks.cut import normalised_cut, unit
+from glassnet.masks.embeddings import SIDE, Embedding, embed, trim_cache
+from glassnet.masks.refine import refine
+from glassnet.progress import track
+
+PROBE_IMAGES = 200
+MARGIN = 0.02  # of the image's side, added round everything that might be object
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    """N x H x W booleans in the model's frame."""
+
+    objects: np.ndarray
+    loose: np.ndarray  # surely covers the object: what is left is background alone
+    automatic: bool
+
+    @property
+    def usable(self) -> np.ndarray:
+        """For each image, whether it has both an object and a background."""
+        return (self.objects.mean(axis=(1, 2)) > 0.005) & (self.loose.mean(axis=(1, 2)) < 0.95)
+
+
+def middle(size: tuple[int, ...], radius: float = 0.36) -> np.ndarray:
+    """The ellipse where photographers put their subject."""
+    y, x = ((np.arange(side) + 0.5) / side - 0.5 for side in size)
+    return np.hypot(y[:, None], x) < radius
+
+
+def object_masks(images: Decoded, device: torch.device) -> Masks:
+    automatic = images.data.masks is None
+    objects, loose = _find(images, device) if automatic else (given_masks(images.data, images.frame),) * 2
+    reach = max(1, round(MARGIN * min(images.frame.size)))
+    return Masks(objects, ndimage.maximum_filter(loose, size=(1, 2 * reach + 1, 2 * reach + 1)), automatic)
+
+
+def _find(images: Decoded, device: torch.device) -> tuple[np.ndarray, np.ndarray]:
+    order = images.data.shuffled_rows(0)
+    embedded = _embedded(images, order, device)
+    first = list(islice(embedded, PROBE_IMAGES))
+    weights, bias = _fit_probe([embedding for _, embedding in first])
+    masks = np.zeros((2, len(images), *images.frame.size), dtype=bool)
+    for row, (view, embedding) in zip(order, chain(first, embedded), strict=True):
+        for i, mask in enumerate(refine(view, unit(embedding.patches) @ weights + bias)):
+            resized = Image.fromarray(mask.astype(np.float32)).resize(
+                images.frame.size[::-1], Image.Resampling.BILINEAR
+            )
+            masks[i, row] = np.asarray(resized) > 0.5
+    trim_cache()
+    return masks[0], masks[1]
+
+
+def _embedded(images: Decoded, order: np.ndarray, device: torch.device) -> Iterator[tuple[np.ndarray, Embedding]]:
+    """Cut from the photos themselves, since the model's own input may be too small to show the object."""
+    for rows in track(chunks(order, 4 if device.type == "cpu" else 32), "Finding the objects"):
+        views = np.stack([images.frame.view(open_photo(images.data.sources[row]), (SIDE, SIDE)) for row in rows])
+        yield from zip(views, embed(views, device), strict=True)
+
+
+def _fit_probe(embeddings: list[Embedding]) -> tuple[np.ndarray, float]:
+    """Patches that the cut calls object and the network attends to, against those it calls background.
+
+    A single image's cut is often wrong; what the cuts of a data set agree on seldom is.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    inside = np.stack([normalised_cut(embedding.patches) for embedding in embeddings])
+    attended = np.stack([e.attention > np.median(e.attention) for e in embeddings])
+    used = ~inside | attended
+    features = np.concatenate([unit(e.patches[keep]) for e, keep in zip(embeddings, used, strict=True)])
+    if len(np.unique(inside[used])) < 2:  # blank images
+        return np.zeros(features.shape[1]), -10.0
+    probe = LogisticRegression(C=100 / len(embeddings), max_iter=300).fit(features, inside[used])
+    return probe.coef_[0], float(probe.intercept_[0])

@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scipy.ndimage import binary_dilation
+
+import glassnet as gn
+from glassnet.shortcuts.fills import mirror_fill, smooth_fill
+from glassnet.shortcuts.swap import pair
+
+
+def background(clf, data):
+    return gn.audit(clf, data, only="shortcut.background")["shortcut.background"]
+
+
+@pytest.fixture(scope="module")
+def clean_twin(planted):
+    """The same digits and the same recipe, but each on a random ground."""
+    _, data = planted
+    grounds = np.stack(
+        [
+            (mirror_fill(torch.tensor(x).permute(2, 0, 1).float(), binary_dilation(m, iterations=2)))
+            .permute(1, 2, 0)
+            .numpy()
+            for x, m in zip(data.sources, data.masks, strict=True)
+        ]
+    ).astype(np.uint8)
+    mixed = np.where(data.masks[..., None], data.sources, np.random.default_rng(0).permutation(grounds))
+    return gn.train(replace(data, sources=mixed), net="lee", epochs=12).classifier
+
+
+def test_a_planted_background_is_found(planted):
+    finding = background(*planted)
+    assert (finding.status, set(finding.classes)) == ("problem", {"3", "5", "8"})
+    assert finding.details["gap"]["value"] > 0.5
+
+
+def test_the_clean_twin_is_not_accused_on_the_same_data(planted, clean_twin):
+    assert background(clean_twin, planted[1]).status == "ok"
+
+
+@pytest.mark.parametrize(
+    ("kept", "doubt"),
+    [((np.indices((48, 48)) % 5 < 2).all(0), "harmless edit"), (np.arange(48) < 22, "masks missed")],
+)
+def test_bad_masks_give_no_verdict(planted, clean_twin, kept, doubt):
+    data = planted[1]
+    finding = background(clean_twin, replace(data, masks=data.masks & kept))
+    assert finding.status == "inconclusive"
+    assert doubt in finding.summary
+
+
+def test_donors_come_from_the_right_classes():
+    labels = np.array([0] * 9 + [1] * 3 + [2, 3])
+    usable = np.arange(14) != 13
+    rows, same, other = pair(labels, usable, seed=0, key="test")
+    assert set(rows) == set(range(13)) and usable[same].all() and usable[other].all()
+    assert (labels[same] == labels[rows]).all() and (labels[other] != labels[rows]).all()
+    assert set(rows[same == rows]) == {12}
+
+
+@pytest.mark.parametrize("fill", [mirror_fill, smooth_fill])
+def test_a_fill_keeps_nothing_of_the_hole_and_all_the_rest(fill):
+    image, hole = torch.rand(3, 21, 30) * 0.1 + 0.2, np.zeros((21, 30), bool)
+    hole[2:, 8:29] = True
+    filled = fill(image.masked_fill(torch.from_numpy(hole), 1), hole)
+    torch.testing.assert_close(filled[:, ~hole], image[:, ~hole])
+    assert 0.2 <= filled.min() <= filled.max() <= 0.3
