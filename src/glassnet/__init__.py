@@ -1,0 +1,53 @@
+"""Train a neural network, look inside, break it, repair it.
+
+The public names load on first use, so that `glassnet --help` need not import torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from glassnet.attacks import attack as attack
+    from glassnet.attribution import explain as explain
+    from glassnet.auditing import audit as audit
+    from glassnet.classifier import Classifier as Classifier
+    from glassnet.classifier import Preprocess as Preprocess
+    from glassnet.data import Dataset as Dataset
+    from glassnet.data import read_data as read_data
+    from glassnet.errors import InputError as InputError
+    from glassnet.loading import load as load
+    from glassnet.loading import save as save
+    from glassnet.results import Attack as Attack
+    from glassnet.results import Explanation as Explanation
+    from glassnet.results import Finding as Finding
+    from glassnet.results import History as History
+    from glassnet.results import Report as Report
+    from glassnet.results import read_report as read_report
+    from glassnet.tasks import evaluate as evaluate
+    from glassnet.tasks import train as train
+
+_PACKAGES = {
+    "attacks": ("attack",),
+    "attribution": ("explain",),
+    "auditing": ("audit",),
+    "classifier": ("Classifier", "Preprocess"),
+    "data": ("Dataset", "read_data"),
+    "errors": ("InputError",),
+    "loading": ("load", "save"),
+    "results": ("Attack", "Explanation", "Finding", "History", "Report", "read_report"),
+    "tasks": ("evaluate", "train"),
+}
+_HOMES = {name: package for package, names in _PACKAGES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("glassnet")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'glassnet' has no attribute {name!r}")
+    return getattr(import_module(f"glassnet.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

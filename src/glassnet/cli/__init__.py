@@ -1,0 +1,55 @@
+"""The `glassnet` command. Each command's file parses, calls and prints; heavy imports wait until it runs."""
+
+import io
+import sys
+import traceback
+from typing import Annotated
+
+import typer
+
+import glassnet
+from glassnet.cli import attack, audit, demo, evaluate, explain, predict, summary, train
+from glassnet.errors import InputError
+from glassnet.progress import note
+
+BAD_INPUT, OUR_FAULT = 2, 3
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (
+    demo.demo,
+    audit.audit,
+    train.train,
+    evaluate.evaluate,
+    predict.predict,
+    summary.summary,
+    explain.explain,
+    attack.attack,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"glassnet {glassnet.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Train a neural network, look inside, break it, repair it. Start with: glassnet demo"""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot take every class name
+    try:
+        app(arguments, prog_name="glassnet")
+    except InputError as error:
+        note(f"Error: {error}")
+        sys.exit(BAD_INPUT)
+    except Exception:
+        traceback.print_exc()
+        note("This is a fault in glassnet, not in your input. Please report it with the lines above.")
+        sys.exit(OUR_FAULT)

@@ -1,0 +1,60 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import glassnet as gn
+from glassnet.cli import options
+from glassnet.cli.options import DataArgument, Json, LabelColumn, MasksFolder, MaskValues, Model, takes_model
+from glassnet.cli.printing import say, say_json, say_report
+from glassnet.errors import InputError
+from glassnet.progress import note
+
+Checks = list[str] | None
+
+
+@takes_model
+def audit(
+    model: Model,
+    data: DataArgument,
+    out: Annotated[Path, Option(help="Writes X.html and X.json.")] = Path("report.html"),
+    masks: MasksFolder = None,
+    mask_values: MaskValues = None,
+    only: Annotated[Checks, Option(metavar="CHECKS", help="Run just these: names or prefixes, with commas.")] = None,
+    fail_on: Annotated[
+        Checks, Option(metavar="CHECKS", help="Exit with 1 if one of these finds a problem or reaches no verdict.")
+    ] = None,
+    threshold: Annotated[Checks, Option(metavar="CHECK=VALUE", help="Change a check's threshold.")] = None,
+    thorough: Annotated[bool, Option("--thorough", help="Give every check every image.")] = False,
+    target: LabelColumn = None,
+    as_json: Json = False,
+) -> None:
+    """What a model looks at, when it fails, and whether it learned a shortcut."""
+    from glassnet.auditing import CHECKS
+    from glassnet.results.report import matching, report_paths
+
+    page, _ = report_paths(out, [*model.files, data])
+    checks = matching(options.names(only) or "all", list(CHECKS))
+    gates = matching(options.names(fail_on), checks)
+    thresholds = dict(map(_threshold, options.names(threshold)))
+    dataset = gn.read_data(
+        data, target=target, masks=masks, mask_values=options.whole_numbers(mask_values, "--mask-values")
+    )
+    report = gn.audit(model.load(), dataset, only=checks, thresholds=thresholds, thorough=thorough, seed=model.seed)
+    report.save(page)
+    if as_json:
+        say_json(report.to_dict())
+    else:
+        say_report(report)
+        say(f"Report: {page.resolve()}")
+    if failures := report.failures(gates):
+        note("Failed on: " + ", ".join(f"{finding.check} ({finding.status})" for finding in failures))
+        raise typer.Exit(1)
+
+
+def _threshold(text: str) -> tuple[str, float]:
+    check, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--threshold is {text!r}. Write it as CHECK=VALUE, such as accuracy=0.8.")
+    return check, options.number(value, "--threshold")

@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from glassnet.cli.options import Device, Json, Seed
+from glassnet.cli.printing import say, say_json, say_report
+
+
+def demo(
+    out: Annotated[Path, Option(help="The folder to write into.")] = Path("glassnet-demo"),
+    as_json: Json = False,
+    device: Device = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a model that cheats, and catch it. Needs no download."""
+    from glassnet.lessons.demo import demo as run
+
+    result = run(out, seed=seed, device=device)
+    if as_json:
+        say_json(result.report.to_dict())
+        return
+    say_report(result.report)
+    say(f"Report: {result.page.resolve()}")

@@ -1,0 +1,156 @@
+"""The arguments and options that commands share."""
+
+import contextlib
+import functools
+import inspect
+import json
+import os
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import glassnet as gn
+from glassnet.errors import InputError, first_line
+
+if TYPE_CHECKING:
+    from glassnet.classifier import Classifier
+
+DataArgument = Annotated[
+    str,
+    Argument(metavar="DATA", help="Class folders, a folder of splits, a CSV manifest, .npz, IDX files, or 'digits'."),
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Fixes every random draw.")]
+Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps. By default a GPU if there is one.")]
+LabelColumn = Annotated[
+    str | None, Option("--target", metavar="COLUMN", help="A manifest's label column, if not 'label'.")
+]
+Size = Annotated[str | None, Option(help="The model's input size: 224, or HEIGHTxWIDTH.")]
+MasksFolder = Annotated[
+    Path | None, Option(help="A folder of object masks, laid out like the images. By default they are found.")
+]
+MaskValues = Annotated[str | None, Option(help="The mask values that mean object, such as 1,3 for trimaps.")]
+
+
+@dataclass(frozen=True)
+class Model:
+    """MODEL and everything that says how to load it."""
+
+    model: Annotated[
+        str,
+        Argument(
+            metavar="MODEL",
+            help="A .safetensors file of ours, timm:NAME, hf:NAME, torchvision:NAME or file.py:factory.",
+        ),
+    ]
+    weights: Annotated[Path | None, Option(help="A state dict to load into MODEL.")] = None
+    classes: Annotated[
+        str | None, Option(help="The model's class names in order: a,b,c or a file with one on each line.")
+    ] = None
+    size: Size = None
+    resize: Annotated[str | None, Option(help="Scale the short side to this, then crop the centre to --size.")] = None
+    letterbox: Annotated[bool, Option("--letterbox", help="Fit the whole photo inside --size, and pad it.")] = False
+    mean: Annotated[str | None, Option(help="Subtracted from pixels in 0..1: one number, or r,g,b.")] = None
+    std: Annotated[str | None, Option(help="Then divided by: one number, or r,g,b.")] = None
+    scale: Annotated[float | None, Option(help="255 if the model wants pixels in 0..255.")] = None
+    bgr: Annotated[bool, Option("--bgr", help="The model wants blue first.")] = False
+    channels_last: Annotated[bool, Option("--channels-last", help="The model wants N×H×W×C.")] = False
+    device: Device = None
+    seed: Seed = 0
+
+    @property
+    def files(self) -> list[object]:
+        """What an output must not overwrite."""
+        return [self.model, self.model.rpartition(":")[0], self.weights, self.classes]
+
+    def load(self) -> "Classifier":
+        given = {
+            "size": sides(self.size, "--size"),
+            "resize": sides(self.resize, "--resize"),
+            "letterbox": self.letterbox or None,
+            "mean": numbers(self.mean, "--mean") or None,
+            "std": numbers(self.std, "--std") or None,
+            "scale": self.scale,
+            "order": "bgr" if self.bgr else None,
+            "layout": "nhwc" if self.channels_last else None,
+        }
+        settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        with contextlib.redirect_stdout(sys.stderr):  # what the user's file or a download prints is no result
+            return gn.load(
+                self.model, weights=self.weights, classes=self._names(), device=self.device, seed=self.seed, **settings
+            )
+
+    def _names(self) -> list[str] | None:
+        if self.classes is None:
+            return None
+        if "," in self.classes and not os.path.isfile(self.classes):  # noqa: PTH113 (Path raises on a long list)
+            return [name.strip() for name in self.classes.split(",")]
+        try:
+            text = Path(self.classes).read_text(encoding="utf-8-sig")
+            lines = (
+                json.loads(text)
+                if text.lstrip().startswith('["') or self.classes.endswith(".json")
+                else text.splitlines()
+            )
+            if not isinstance(lines, list):
+                raise ValueError("it is not a list")
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"Cannot read class names from '{self.classes}': {first_line(error)}. "
+                "Give a,b,c, a UTF-8 file with a name on each line, or a JSON list."
+            ) from error
+        return [str(line).strip() for line in lines if str(line).strip()]
+
+
+def takes_model(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of `Model` in place of the command's first parameter."""
+    first, *shared = (p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(Model).parameters.values())
+    _, *own = (p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(command).parameters.values())
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        command(Model(**{field.name: given.pop(field.name) for field in fields(Model)}), **given)
+
+    run.__signature__ = inspect.Signature([first, *own, *shared])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in (first, *own, *shared)}
+    return run
+
+
+def numbers(text: str | None, option: str) -> list[float]:
+    """`0.5`, `8/255`, or several with commas."""
+    try:
+        return [float(Fraction(part)) for part in re.split(r"[,\s]+", (text or "").strip("[]() ")) if part]
+    except (ValueError, ZeroDivisionError, OverflowError):
+        raise InputError(
+            f"{option} is {text!r}. Give numbers such as 0.5 or 8/255, with commas between them."
+        ) from None
+
+
+def number(text: str, option: str) -> float:
+    found = numbers(text, option)
+    if len(found) != 1:
+        raise InputError(f"{option} is {text!r}. Give one number, such as 0.5 or 8/255.")
+    return found[0]
+
+
+def whole_numbers(text: str | None, option: str) -> list[int]:
+    found = numbers(text, option)
+    if not all(value.is_integer() for value in found):
+        raise InputError(f"{option} is {text!r}. Give whole numbers.")
+    return [int(value) for value in found]
+
+
+def sides(text: str | None, option: str) -> int | list[int] | None:
+    found = whole_numbers(text and re.sub("[xX×]", ",", text), option)
+    return found[0] if len(found) == 1 else found or None
+
+
+def names(repeated: list[str] | None) -> list[str]:
+    """An option that may be repeated, or hold several names with commas."""
+    return [name for text in repeated or [] for name in text.split(",")]

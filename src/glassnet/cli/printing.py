@@ -1,0 +1,45 @@
+"""Results, on standard output."""
+
+import shutil
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from glassnet.files import to_json
+from glassnet.progress import printable
+
+if TYPE_CHECKING:
+    from glassnet.results import Report
+
+COLOURS = {"problem": "red", "inconclusive": "yellow", "ok": "green", "skipped": None}
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def say_json(content: Any) -> None:
+    print(to_json(content), end="")
+
+
+def say_table(rows: Sequence[Sequence[str]], *, numeric: int = 0) -> None:
+    """Aligned columns; the last `numeric` are set to the right."""
+    widths = [max(len(row[i]) for row in rows) for i in range(len(rows[0]))]
+    for row in rows:
+        cells = (
+            c.rjust(w) if i >= len(row) - numeric else c.ljust(w)
+            for i, (c, w) in enumerate(zip(row, widths, strict=True))
+        )
+        say("  ".join(cells).rstrip())
+
+
+def say_report(report: "Report") -> None:
+    width = min(shutil.get_terminal_size().columns, 110)
+    typer.secho(f"\n{report.verdict}\n", bold=True)
+    for finding in report.findings:
+        status = typer.style(finding.status.ljust(12), fg=COLOURS[finding.status], bold=True)
+        typer.echo(f"{status}  {finding.check}{' (allowed)' * finding.allowed}")
+        say(textwrap.indent(textwrap.fill(finding.summary, max(width - 14, 30)), " " * 14))
+    say()
