@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from glassnet.results import History as History
     from glassnet.results import Report as Report
     from glassnet.results import read_report as read_report
+    from glassnet.shortcuts import repair as repair
     from glassnet.tasks import evaluate as evaluate
     from glassnet.tasks import train as train
 
@@ -35,6 +36,7 @@ _PACKAGES = {
     "errors": ("InputError",),
     "loading": ("load", "save"),
     "results": ("Attack", "Explanation", "Finding", "History", "Report", "read_report"),
+    "shortcuts": ("repair",),
     "tasks": ("evaluate", "train"),
 }
 _HOMES = {name: package for package, names in _PACKAGES.items() for name in names}

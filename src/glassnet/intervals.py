@@ -1,10 +1,10 @@
 """Figures with their uncertainty."""
 
 from dataclasses import dataclass
-from math import sqrt
+from math import hypot, sqrt
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 
 @dataclass(frozen=True)
@@ -38,3 +38,17 @@ def ratio(top: np.ndarray, bottom: np.ndarray, *groupings: np.ndarray, alpha: fl
         variance += float((sums**2).sum()) * len(sums) / max(len(sums) - 1, 1)
     reach = float(special.stdtrit(max(min(sizes) - 1, 1), 1 - alpha / 2)) * sqrt(variance)
     return Estimate(value, value - reach, value + reach, sizes[0])
+
+
+def difference(first: np.ndarray, second: np.ndarray, *, alpha: float = 0.05) -> Estimate:
+    """One share less another, with Newcombe's interval. `n` counts the second."""
+    a, b = proportion(first, alpha=alpha), proportion(second, alpha=alpha)
+    gap = a.value - b.value
+    return Estimate(
+        gap, gap - hypot(a.value - a.low, b.high - b.value), gap + hypot(a.high - a.value, b.value - b.low), b.n
+    )
+
+
+def more_often(first: np.ndarray, second: np.ndarray) -> float:
+    """Fisher's one-sided p-value for true values being commoner in the first than in the second."""
+    return float(stats.hypergeom.sf(first.sum() - 1, len(first) + len(second), first.sum() + second.sum(), len(first)))

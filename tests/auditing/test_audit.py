@@ -28,7 +28,8 @@ def test_the_worst_finding_comes_first_and_every_figure_has_its_interval(report)
     assert report.verdict.startswith("The model relies on the background.")
     assert report.findings[0].check == "shortcut.background"
     assert {finding.check for finding in report.findings} == set(CHECKS)
-    for finding in report.findings:
+    assert [finding.check for finding in report.findings if finding.status == "skipped"] == ["groups"]
+    for finding in report.findings[:-1]:
         assert finding.interval[0] <= finding.value <= finding.interval[1]
         assert finding.n >= (200 if finding.check.startswith("shortcut") else 64)
 
@@ -73,8 +74,8 @@ def test_a_weak_class_is_a_problem_even_at_high_accuracy(digits_model):
 def test_too_few_images_are_never_ok(planted):
     clf, data = planted
     few = gn.audit(clf, data.scored()[data.scored().shuffled_rows(0)[:3]])
-    assert {finding.status for finding in few.findings} == {"inconclusive"}
-    assert len(few.failures(["all"])) == len(CHECKS)
+    assert {finding.status for finding in few.findings} == {"inconclusive", "skipped"}
+    assert len(few.failures(["all"])) == len(CHECKS) - 1
 
 
 def test_a_fragile_model_fails_the_attack(planted):
@@ -96,7 +97,11 @@ def test_a_bare_function_gets_every_check_that_can_run(planted):
     report = gn.audit(
         gn.load(lambda x: module(x).detach().numpy(), preprocess=clf.preprocess, classes=clf.classes), data
     )
-    assert {f.check for f in report.findings if f.status == "skipped"} == {"adversarial", "explanation.deletion"}
+    assert {f.check for f in report.findings if f.status == "skipped"} == {
+        "adversarial",
+        "explanation.deletion",
+        "groups",
+    }
     assert report["shortcut.background"].status == "problem"
     assert re.search("No gradient", report["adversarial"].summary)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from samples import write_folders, write_image
+from samples import pixels, write_folders, write_image
 
 import glassnet as gn
 from glassnet.tasks import image as image_task
@@ -32,6 +32,7 @@ def test_the_demo_exposes_its_shortcut_offline(tmp_path):
     findings = {finding["check"]: finding for finding in printed["findings"]}
     assert [name for name in findings if findings[name]["status"] == "problem"] == ["shortcut.background"]
     assert findings["accuracy"]["value"] > 0.97
+    assert {"repaired.safetensors", "repaired.before-after.png"} < {path.name for path in (tmp_path / "demo").iterdir()}
 
 
 def test_train_then_evaluate(run, folder):
@@ -141,8 +142,9 @@ def test_bad_input_gets_one_message_and_damages_nothing(run, model_file, command
 
 
 def test_no_network_is_one_message(model_file, tmp_path):
+    np.savez(tmp_path / "noise.npz", images=pixels(4).numpy(), labels=[0, 1, 0, 1])
     offline = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "GLASSNET_CACHE": str(tmp_path)}
-    command = [sys.executable, "-m", "glassnet", "audit", model_file, "digits"]
+    command = [sys.executable, "-m", "glassnet", "audit", model_file, "noise.npz"]
     ended = subprocess.run(command, cwd=tmp_path, env=offline, capture_output=True, text=True)
     assert (ended.returncode, ended.stderr.count("\n")) == (2, 1)
     assert "network" in ended.stderr and "--masks" in ended.stderr

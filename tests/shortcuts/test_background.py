@@ -40,15 +40,24 @@ def test_the_clean_twin_is_not_accused_on_the_same_data(planted, clean_twin):
     assert background(clean_twin, planted[1]).status == "ok"
 
 
-@pytest.mark.parametrize(
-    ("kept", "doubt"),
-    [((np.indices((48, 48)) % 5 < 2).all(0), "harmless edit"), (np.arange(48) < 22, "masks missed")],
-)
-def test_bad_masks_give_no_verdict(planted, clean_twin, kept, doubt):
+def test_masks_that_miss_half_of_the_object_accuse_nobody(planted, clean_twin):
     data = planted[1]
-    finding = background(clean_twin, replace(data, masks=data.masks & kept))
+    finding = background(clean_twin, replace(data, masks=data.masks & (np.arange(48) < 22)))
     assert finding.status == "inconclusive"
-    assert doubt in finding.summary
+    assert "masks missed" in finding.summary
+
+
+def test_a_control_that_wrecks_the_model_gives_no_verdict(planted):
+    clf, data = planted
+    remembered = clf.pixels(data.sources).flatten(1)
+
+    def memoriser(pixels):
+        distances, nearest = torch.cdist(pixels.flatten(1), remembered, p=1).min(1)
+        return torch.eye(3)[data.labels[nearest]] * 5 * (distances < 1)[:, None] - 1
+
+    finding = background(gn.load(memoriser, size=28, mean=0, std=1, classes=clf.classes), data)
+    assert finding.status == "inconclusive"
+    assert "harmless edit" in finding.summary
 
 
 def test_donors_come_from_the_right_classes():

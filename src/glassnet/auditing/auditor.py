@@ -9,6 +9,7 @@ import numpy as np
 
 from glassnet.auditing.checks import CHECKS, NEEDS
 from glassnet.auditing.evidence import Evidence
+from glassnet.auditing.groups import memberships
 from glassnet.auditing.wording import count, listed
 from glassnet.classifier import Classifier
 from glassnet.classifier.matching import match_classes
@@ -20,6 +21,7 @@ from glassnet.files import PathLike
 from glassnet.progress import note
 from glassnet.results import Finding, Report
 from glassnet.results.report import WORST_FIRST, matching
+from glassnet.shortcuts.repairing import cue_names
 
 
 def audit(
@@ -30,23 +32,30 @@ def audit(
     mask_values: Sequence[int] = (),
     only: str | Sequence[str] | None = None,
     thresholds: Mapping[str, float] | None = None,
+    allow: str | Sequence[str] = (),
+    groups: str | Sequence[str] = (),
     thorough: bool = False,
     seed: int = 0,
 ) -> Report:
     """What the model looks at, when it fails, and whether it learned a shortcut.
 
     `only` and the keys of `thresholds` are checks' names or prefixes. `thorough` gives every check every
-    image instead of a sample.
+    image instead of a sample. `allow` names cues that the model may rightly rely on, and `groups` the
+    columns of a manifest to compare.
     """
     names, limits = matching(only or "all", list(CHECKS)), _thresholds(thresholds or {})
     dataset = read_data(data, masks=masks, mask_values=mask_values)
     dataset.require_two_classes()
+    columns, allowed = [groups] if isinstance(groups, str) else list(groups), cue_names(allow)
+    memberships(dataset.scored(), columns)  # a wrong column is told now
     dataset = match_classes(clf, dataset)
-    evidence = Evidence(clf, dataset, Decoded.of(dataset.scored(), clf.frame), seed, thorough)
+    evidence = Evidence(clf, dataset, Decoded.of(dataset.scored(), clf.frame), seed, thorough, columns)
     # Needs come first, so that a bad mask or a failed download is told before the long work.
     unmet = {name: _unmet(name, evidence) for name in names}
     findings = [_run(name, evidence, limits[name], unmet[name]) for name in names]
-    findings.sort(key=lambda finding: WORST_FIRST.index("ok" if finding.allowed else finding.status))
+    excused = [f"shortcut.{cue}" for cue in allowed]
+    findings = [replace(f, allowed=True, advice="") if f.check in excused else f for f in findings]
+    findings.sort(key=_severity)
     skipped = evidence.skipped()
     announce_skipped(skipped)
     return Report(
@@ -65,7 +74,13 @@ def audit(
             "classes": len(np.unique(evidence.labels)),
             "skipped": list(skipped),
         },
-        settings={"version": version("glassnet"), "seed": seed, "thorough": thorough},
+        settings={
+            "version": version("glassnet"),
+            "seed": seed,
+            "thorough": thorough,
+            "allow": allowed,
+            "groups": columns,
+        },
         notes=tuple(_notes(evidence, len(skipped))),
     )
 
@@ -102,13 +117,22 @@ def _run(name: str, evidence: Evidence, threshold: float, unmet: Unsupported | N
     return replace(finding, check=name, chapter=check.chapter, title=check.title, threshold=threshold)
 
 
+def _severity(finding: Finding) -> tuple[int, float]:
+    """By status; proven shortcuts by the accuracy that each is worth; otherwise the table's order stands."""
+    gap = finding.details["gap"]["value"] if finding.status == "problem" and "gap" in finding.details else 0
+    return WORST_FIRST.index("ok" if finding.allowed else finding.status), -max(gap, 0)
+
+
 def _verdict(findings: list[Finding]) -> str:
     problems = [f for f in findings if f.status == "problem" and not f.allowed]
     if problems:
         return CHECKS[problems[0].check].headline
-    if undecided := sum(f.status in ("inconclusive", "skipped") for f in findings):
-        return f"No problem was found, but {undecided} of {count(len(findings), 'check')} reached no verdict."
-    return f"No problem was found in {count(len(findings), 'check')}."
+    ran = [f for f in findings if f.status != "skipped"]
+    relied = [f.title.lower() for f in ran if f.status == "problem"]
+    verdict = f"No problem was found in {count(len(ran), 'check')}" if ran else "No check could run"
+    if undecided := sum(f.status == "inconclusive" and not f.allowed for f in ran):
+        verdict += f", but {undecided} reached no verdict"
+    return verdict + (f". The model relies on {' and '.join(relied)}, which is allowed." if relied else ".")
 
 
 def _notes(evidence: Evidence, skipped: int) -> list[str]:

@@ -8,14 +8,17 @@ from glassnet.auditing.accuracy import accuracy
 from glassnet.auditing.adversarial import adversarial
 from glassnet.auditing.evidence import Evidence
 from glassnet.auditing.explanation import deletion
+from glassnet.auditing.groups import groups
 from glassnet.auditing.shortcut import shortcut
+from glassnet.auditing.slices import slices
 from glassnet.results import Finding
 from glassnet.shortcuts import CUES
+from glassnet.shortcuts.diagnosis import THRESHOLD
 
 NEEDS: dict[str, Callable[[Evidence], object]] = {  # each raises Unsupported if it cannot be met
     "gradients": lambda evidence: evidence.clf.require_gradients(),
     "layers": lambda evidence: evidence.clf.map_layer,
-    "masks": lambda evidence: evidence.pool.masks,
+    "masks": lambda evidence: evidence.diagnosis.pool.masks,
 }
 
 
@@ -32,11 +35,13 @@ class Check:
 CHECKS = {
     **{
         f"shortcut.{name}": Check(
-            "bias", name.capitalize(), partial(shortcut, name), 0.15, f"The model relies on the {cue.noun}.", ("masks",)
+            "bias", name.capitalize(), partial(shortcut, name), THRESHOLD, cue.headline, ("masks",)
         )
-        for name, cue in CUES.items()
+        for name, cue in reversed(CUES.items())
     },
     "accuracy": Check("reliability", "Accuracy", accuracy, 0.5, "The model fails on whole classes."),
+    "groups": Check("bias", "Groups", groups, 0.1, "The model does worse for some groups."),
+    "slices": Check("bias", "Weak slices", slices, 0.2, "The model fails on a particular kind of image."),
     "adversarial": Check(
         "reliability", "Invisible changes", adversarial, 0.5, "An invisible change can fool the model.", ("gradients",)
     ),

@@ -1,5 +1,6 @@
 """What the checks of one audit share, each computed once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from glassnet.render.exhibits import Tile
 from glassnet.render.page import percent
 from glassnet.render.pictures import picture, short
 from glassnet.results import Evaluation
+from glassnet.shortcuts import Diagnosis
 from glassnet.shortcuts.pool import Pool
 
 SAMPLE = 64  # images for each check other than accuracy and the shortcut tests
@@ -24,6 +26,7 @@ class Evidence:
     scored: Decoded
     seed: int
     thorough: bool
+    groups: Sequence[str] = ()  # columns of the manifest
 
     @cached_property
     def logits(self) -> np.ndarray:
@@ -47,22 +50,12 @@ class Evidence:
         return Evaluation(data.classes, data.labels, self.predicted, data.split_names(), data.skipped)
 
     @cached_property
-    def pool(self) -> Pool:
-        size = len(self.data) if self.thorough else None
-        return Pool.draw(self.data, self.clf.frame, self.clf.device, seed=self.seed, size=size)
-
-    @cached_property
-    def pool_logits(self) -> np.ndarray:
-        known = dict(zip(self.scored.data.names, self.logits, strict=True))
-        names = self.pool.images.data.names
-        new = np.flatnonzero([name not in known for name in names])
-        if len(new):
-            known.update(zip(names[new], self.clf.score(self.pool.images[new]), strict=True))
-        return np.stack([known[name] for name in names])
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis(Pool.draw(self.data, self.clf, seed=self.seed, size=len(self.data) if self.thorough else None))
 
     def skipped(self) -> tuple[dict[str, str], ...]:
         """Every image that a check wanted and could not use."""
-        pooled = self.pool.images.data.skipped if "pool" in vars(self) else ()
+        pooled = self.diagnosis.pool.images.data.skipped if "diagnosis" in vars(self) else ()
         return tuple({(e["path"], e["reason"]): e for e in (*self.scored.data.skipped, *pooled)}.values())
 
     def sample(self, where: np.ndarray | None = None) -> np.ndarray:

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
 
 from glassnet.classifier.devices import batch_size_for, pick_device
 from glassnet.classifier.fast import faster
 from glassnet.classifier.layers import Layer, find_layers, map_candidates, summarise, visiting
-from glassnet.classifier.outputs import Output
+from glassnet.classifier.outputs import Output, two_sided
 from glassnet.classifier.preprocess import Preprocess, likely_channels
 from glassnet.classifier.private_copy import Model, private_copy
 from glassnet.data import Decoded
@@ -45,11 +46,13 @@ class Classifier:
         *,
         name: str | None = None,
         architecture: Mapping[str, Any] | None = None,
+        files: Sequence[object] = (),
         device: str | torch.device | None = None,
         seed: int = 0,
     ) -> None:
         self.name = name or getattr(model, "__name__", type(model).__name__)
         self.architecture = architecture  # how our file format rebuilds the model; None if it cannot
+        self.files = files  # what it was loaded from, which a repair must not overwrite
         self.device = pick_device(device)
         self.seed = seed
         self.batch_size = batch_size_for(preprocess.frame.size, self.device)
@@ -141,6 +144,12 @@ class Classifier:
         with torch.inference_mode(False):
             return private_copy(self._model).cpu().requires_grad_()
 
+    def with_module(self, module: nn.Module) -> "Classifier":
+        """This classifier's names and preprocessing round a retrained `module()`."""
+        classes = self.classes if self.named else None
+        kept = {name: getattr(self, name) for name in ("name", "architecture", "files", "device", "seed")}
+        return Classifier(module, self.preprocess, classes, **kept)
+
     def run(self, module: nn.Module, pixels: Tensor) -> Tensor:
         """The logits of a `module()` copy, which may be in training."""
         return self._run(module, pixels)
@@ -177,10 +186,16 @@ class Classifier:
         last = next((x for x in reversed(self.layers.values()) if x.kind in ("Linear", "Conv2d")), None)
         if last is None or "#" in last.name:
             return None
-        outputs, logits = self.activations(self._probe(), last.name).flatten(1), self.logits(self._probe())
-        logits = logits[:, 1:] * 2 if outputs.shape[1] == 1 else logits
+        outputs, logits = two_sided(self.activations(self._probe(), last.name).flatten(1)), self.logits(self._probe())
         same = outputs.shape == logits.shape and torch.allclose(outputs, logits, atol=1e-3 * float(logits.abs().max()))
         return last.name if same else None
+
+    @cached_property
+    def operations(self) -> int:
+        """The floating-point operations of one image's forward pass."""
+        with self._running(), FlopCounterMode(display=False) as counter:
+            self._run(self._model, probe := self._probe())
+        return counter.get_total_flops() // len(probe)
 
     def summary(self) -> Summary:
         return summarise(self._model, self.layers, (self.frame.channels, *self.frame.size), len(self.classes))

@@ -70,8 +70,12 @@ class Output:
                 scores = scores.clamp_min(TINY).log()
             elif self.kind == "sigmoid":
                 scores = scores.clamp_min(TINY).log() - (1 - scores).clamp_min(1e-8).log()
-        # One unit z is two classes: softmax(-z/2, z/2) = (1 - sigmoid(z), sigmoid(z)).
-        return torch.cat([-scores, scores], dim=1) / 2 if scores.shape[1] == 1 else scores
+        return two_sided(scores)
+
+
+def two_sided(scores: Tensor) -> Tensor:
+    """One unit z is two classes: softmax(-z/2, z/2) = (1 - sigmoid(z), sigmoid(z))."""
+    return torch.cat([-scores, scores], dim=1) / 2 if scores.shape[1] == 1 else scores
 
 
 def _kind_by_values(model: nn.Module, scores: Tensor) -> str:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import glassnet
-from glassnet.cli import attack, audit, demo, evaluate, explain, predict, summary, train
+from glassnet.cli import attack, audit, demo, evaluate, explain, predict, repair, summary, train
 from glassnet.errors import InputError
 from glassnet.progress import note
 
@@ -18,6 +18,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=N
 for command in (
     demo.demo,
     audit.audit,
+    repair.repair,
     train.train,
     evaluate.evaluate,
     predict.predict,

@@ -6,7 +6,7 @@ from typer import Option
 
 import glassnet as gn
 from glassnet.cli import options
-from glassnet.cli.options import DataArgument, Json, LabelColumn, MasksFolder, MaskValues, Model, takes_model
+from glassnet.cli.options import Allow, DataArgument, Json, LabelColumn, MasksFolder, MaskValues, Model, takes_model
 from glassnet.cli.printing import say, say_json, say_report
 from glassnet.errors import InputError
 from glassnet.progress import note
@@ -26,6 +26,11 @@ def audit(
         Checks, Option(metavar="CHECKS", help="Exit with 1 if one of these finds a problem or reaches no verdict.")
     ] = None,
     threshold: Annotated[Checks, Option(metavar="CHECK=VALUE", help="Change a check's threshold.")] = None,
+    allow: Allow = None,
+    groups: Annotated[
+        Checks, Option(metavar="COLUMN...", help="Compare the groups in these columns of a manifest.")
+    ] = None,
+    more_groups: Annotated[Checks, typer.Argument(hidden=True, metavar="")] = None,
     thorough: Annotated[bool, Option("--thorough", help="Give every check every image.")] = False,
     target: LabelColumn = None,
     as_json: Json = False,
@@ -34,14 +39,26 @@ def audit(
     from glassnet.auditing import CHECKS
     from glassnet.results.report import matching, report_paths
 
+    if more_groups and not groups:  # they are the columns after the first in `--groups sex age`
+        raise InputError(f"audit takes one MODEL and one DATA, but {more_groups[0]!r} came as well. Leave it out.")
     page, _ = report_paths(out, [*model.files, data])
     checks = matching(options.names(only) or "all", list(CHECKS))
-    gates = matching(options.names(fail_on), checks)
+    gates = options.names(fail_on)
+    matching(gates, checks)  # a misspelled check is told now
     thresholds = dict(map(_threshold, options.names(threshold)))
     dataset = gn.read_data(
         data, target=target, masks=masks, mask_values=options.whole_numbers(mask_values, "--mask-values")
     )
-    report = gn.audit(model.load(), dataset, only=checks, thresholds=thresholds, thorough=thorough, seed=model.seed)
+    report = gn.audit(
+        model.load(),
+        dataset,
+        only=checks,
+        thresholds=thresholds,
+        allow=options.names(allow),
+        groups=options.names(groups) + (more_groups or []),
+        thorough=thorough,
+        seed=model.seed,
+    )
     report.save(page)
     if as_json:
         say_json(report.to_dict())

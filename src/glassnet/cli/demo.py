@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from glassnet.cli.options import Device, Json, Seed
-from glassnet.cli.printing import say, say_json, say_report
+from glassnet.cli.printing import say, say_json, say_repair, say_report
 
 
 def demo(
@@ -13,7 +13,7 @@ def demo(
     device: Device = None,
     seed: Seed = 0,
 ) -> None:
-    """Train a model that cheats, and catch it. Needs no download."""
+    """Train a model that cheats, catch it, and repair it. Needs no download."""
     from glassnet.lessons.demo import demo as run
 
     result = run(out, seed=seed, device=device)
@@ -21,4 +21,7 @@ def demo(
         say_json(result.report.to_dict())
         return
     say_report(result.report)
+    say_repair(result.repair)
+    if result.picture:
+        say(f"Before and after: {result.picture.resolve()}")
     say(f"Report: {result.page.resolve()}")

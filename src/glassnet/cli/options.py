@@ -32,6 +32,10 @@ LabelColumn = Annotated[
     str | None, Option("--target", metavar="COLUMN", help="A manifest's label column, if not 'label'.")
 ]
 Size = Annotated[str | None, Option(help="The model's input size: 224, or HEIGHTxWIDTH.")]
+Allow = Annotated[
+    list[str] | None,
+    Option(metavar="CUES", help="Cues that the model may rightly rely on: background, mark, colour, texture."),
+]
 MasksFolder = Annotated[
     Path | None, Option(help="A folder of object masks, laid out like the images. By default they are found.")
 ]

@@ -12,6 +12,7 @@ from glassnet.progress import printable
 
 if TYPE_CHECKING:
     from glassnet.results import Report
+    from glassnet.shortcuts.outcome import Repair
 
 COLOURS = {"problem": "red", "inconclusive": "yellow", "ok": "green", "skipped": None}
 
@@ -43,3 +44,19 @@ def say_report(report: "Report") -> None:
         typer.echo(f"{status}  {finding.check}{' (allowed)' * finding.allowed}")
         say(textwrap.indent(textwrap.fill(finding.summary, max(width - 14, 30)), " " * 14))
     say()
+
+
+def say_repair(repair: "Repair") -> None:
+    say("\n" + textwrap.fill(repair.summary, min(shutil.get_terminal_size().columns, 110)) + "\n")
+    if repair.changed:
+        sides = (repair.before, repair.after)
+        rows = [["Ordinary accuracy", *(f"{side['accuracy']:.1%}" for side in sides)]]
+        for name in repair.cues:
+            titles = {
+                "control": f"With its own class's {name}",
+                "swapped": f"With another class's {name}",
+                "worst_group": "Worst group",
+            }
+            rows += [[title, *(f"{side['cues'][name][key]:.1%}" for side in sides)] for key, title in titles.items()]
+        say_table([["", "Before", "After"], *rows], numeric=2)
+        say()

@@ -9,6 +9,8 @@ from glassnet.lessons.textured_digits import textured_digits
 from glassnet.progress import note
 from glassnet.results import Report
 from glassnet.results.report import report_paths
+from glassnet.shortcuts import repair
+from glassnet.shortcuts.outcome import Repair, picture_path
 from glassnet.tasks import train
 
 
@@ -16,10 +18,12 @@ from glassnet.tasks import train
 class Demo:
     report: Report
     page: Path
+    repair: Repair
+    picture: Path | None
 
 
 def demo(out: PathLike, *, seed: int = 0, device: str | None = None) -> Demo:
-    """Train on digits whose ground gives the class away, then audit the model."""
+    """Train on digits whose ground gives the class away, audit the model, and repair it."""
     out = check_folder(out)
     page, _ = report_paths(out / "report")
     data = textured_digits(seed)
@@ -29,4 +33,8 @@ def demo(out: PathLike, *, seed: int = 0, device: str | None = None) -> Demo:
     note(f"It gets {trained.test.accuracy:.0%} of the test images right. Did it learn the digits?")
     report = audit(trained.classifier, data, seed=seed)
     trained.save(out / "model.safetensors")
-    return Demo(report, report.save(page))
+    report.save(page)
+    note(f"{report.verdict} Now the repair.")
+    repaired = repair(trained.classifier, data, seed=seed)
+    picture = picture_path(repaired.save(out / "repaired.safetensors")) if repaired.changed else None
+    return Demo(report, page, repaired, picture)

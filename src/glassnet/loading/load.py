@@ -58,6 +58,7 @@ def load(
         loaded.classes if classes is None else classes,
         name=name,
         architecture=loaded.architecture,
+        files=[name, path],
         device=device,
         seed=seed,
     )

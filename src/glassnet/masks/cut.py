@@ -1,13 +1,11 @@
 """A first, rough split of one image's patches into object and background."""
 
+from math import isqrt
+
 import numpy as np
 from scipy.linalg import eigh
 
-from glassnet.masks.embeddings import GRID
-
 ALIKE = 0.2  # the cosine above which two patches are joined
-
-BORDER = np.pad(np.zeros((GRID - 2, GRID - 2), dtype=bool), 1, constant_values=True).ravel()
 
 
 def unit(patches: np.ndarray) -> np.ndarray:
@@ -24,4 +22,5 @@ def normalised_cut(patches: np.ndarray) -> np.ndarray:
     second = len(joined) - 2
     vector = eigh(joined * scale * scale[:, None], subset_by_index=(second, second))[1][:, 0] * scale
     side = vector > vector.mean()
-    return side if side[BORDER].mean() < 0.5 else ~side
+    border = np.pad(np.zeros((isqrt(len(side)) - 2,) * 2, dtype=bool), 1, constant_values=True).ravel()
+    return side if side[border].mean() < 0.5 else ~side

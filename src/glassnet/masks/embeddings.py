@@ -19,15 +19,15 @@ from glassnet.loading.loaded import downloading
 from glassnet.randomness import seeded
 
 MODEL = "facebook/dinov2-small"
-SIDE, GRID = 224, 16
+SIDE, SMALL_SIDE = 224, 168  # thumbnails have no detail to spend the larger size on
 PREPROCESS = Preprocess(size=SIDE, mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
 CACHE_VERSION = 1  # raise it when anything above, or what is stored, changes
 CACHE_FILES = 5000  # about 1 GB
 
 
 class Embedding(NamedTuple):
-    patches: np.ndarray  # 256 x 384; float16, so that a cached one equals a fresh one
-    attention: np.ndarray  # 256: what the class token gives each patch in the last block
+    patches: np.ndarray  # P x 384, for P patches of 14 px; float16, so that a cached one equals a fresh one
+    attention: np.ndarray  # P: what the class token gives each patch in the last block
 
 
 @cache
@@ -40,7 +40,7 @@ def dinov2(device: torch.device) -> nn.Module:
 
 
 def embed(views: np.ndarray, device: torch.device) -> list[Embedding]:
-    """`views` is N x 224 x 224 x 3, uint8. Each is cached under a hash of its pixels."""
+    """`views` is N x side x side x 3, uint8. Each is cached under a hash of its pixels."""
     paths = [_folder() / f"{hashlib.sha256(view.tobytes()).hexdigest()}.npz" for view in views]
     found = {i: cached for i, path in enumerate(paths) if (cached := _read(path)) is not None}
     if missing := [i for i in range(len(views)) if i not in found]:

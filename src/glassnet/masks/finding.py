@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
+from typing import Literal
 
 import numpy as np
 import torch
@@ -13,12 +15,14 @@ from glassnet.data import Decoded
 from glassnet.data.decoded import chunks
 from glassnet.data.mask_files import given_masks
 from glassnet.data.photos import open_photo
+from glassnet.masks.backdrop import backdrop_masks, has_backdrop
 from glassnet.masks.cut import normalised_cut, unit
-from glassnet.masks.embeddings import SIDE, Embedding, embed, trim_cache
+from glassnet.masks.embeddings import SIDE, SMALL_SIDE, Embedding, embed, trim_cache
 from glassnet.masks.refine import refine
 from glassnet.progress import track
 
 PROBE_IMAGES = 200
+THUMBNAIL = 64  # px
 MARGIN = 0.02  # of the image's side, added round everything that might be object
 
 
@@ -28,25 +32,27 @@ class Masks:
 
     objects: np.ndarray
     loose: np.ndarray  # surely covers the object: what is left is background alone
-    automatic: bool
+    origin: Literal["given", "backdrop", "dinov2"]
 
-    @property
+    @cached_property
     def usable(self) -> np.ndarray:
         """For each image, whether it has both an object and a background."""
         return (self.objects.mean(axis=(1, 2)) > 0.005) & (self.loose.mean(axis=(1, 2)) < 0.95)
 
 
-def middle(size: tuple[int, ...], radius: float = 0.36) -> np.ndarray:
-    """The ellipse where photographers put their subject."""
-    y, x = ((np.arange(side) + 0.5) / side - 0.5 for side in size)
-    return np.hypot(y[:, None], x) < radius
-
-
 def object_masks(images: Decoded, device: torch.device) -> Masks:
-    automatic = images.data.masks is None
-    objects, loose = _find(images, device) if automatic else (given_masks(images.data, images.frame),) * 2
+    if images.data.masks is None and has_backdrop(images):
+        return Masks(*backdrop_masks(images), "backdrop")
+    given = images.data.masks is not None
+    objects, loose = (given_masks(images.data, images.frame),) * 2 if given else _find(images, device)
     reach = max(1, round(MARGIN * min(images.frame.size)))
-    return Masks(objects, ndimage.maximum_filter(loose, size=(1, 2 * reach + 1, 2 * reach + 1)), automatic)
+    loose = ndimage.maximum_filter(loose, size=(1, 2 * reach + 1, 2 * reach + 1))
+    return Masks(objects, loose, "given" if given else "dinov2")
+
+
+def whole_image_features(images: Decoded, device: torch.device) -> np.ndarray:
+    """Each image's mean patch feature, of length 1: near means that they show similar things."""
+    return unit(np.stack([unit(e.patches).mean(0) for _, e in _embedded(images, np.arange(len(images)), device)]))
 
 
 def _find(images: Decoded, device: torch.device) -> tuple[np.ndarray, np.ndarray]:
@@ -67,8 +73,10 @@ def _find(images: Decoded, device: torch.device) -> tuple[np.ndarray, np.ndarray
 
 def _embedded(images: Decoded, order: np.ndarray, device: torch.device) -> Iterator[tuple[np.ndarray, Embedding]]:
     """Cut from the photos themselves, since the model's own input may be too small to show the object."""
+    thumbnails = np.median([max(open_photo(source).size) for source in images.data.sources[order[:15]]]) <= THUMBNAIL
+    side = SMALL_SIDE if thumbnails else SIDE
     for rows in track(chunks(order, 4 if device.type == "cpu" else 32), "Finding the objects"):
-        views = np.stack([images.frame.view(open_photo(images.data.sources[row]), (SIDE, SIDE)) for row in rows])
+        views = np.stack([images.frame.view(open_photo(images.data.sources[row]), (side, side)) for row in rows])
         yield from zip(views, embed(views, device), strict=True)
 
 
@@ -85,5 +93,5 @@ def _fit_probe(embeddings: list[Embedding]) -> tuple[np.ndarray, float]:
     features = np.concatenate([unit(e.patches[keep]) for e, keep in zip(embeddings, used, strict=True)])
     if len(np.unique(inside[used])) < 2:  # blank images
         return np.zeros(features.shape[1]), -10.0
-    probe = LogisticRegression(C=100 / len(embeddings), max_iter=300).fit(features, inside[used])
+    probe = LogisticRegression(C=25_600 / inside.size, max_iter=300).fit(features, inside[used])
     return probe.coef_[0], float(probe.intercept_[0])

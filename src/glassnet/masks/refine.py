@@ -1,10 +1,10 @@
 """From a score for each patch to an outline."""
 
+from math import isqrt
+
 import numpy as np
 from PIL import Image
 from scipy import ndimage
-
-from glassnet.masks.embeddings import GRID, SIDE
 
 BINS = 12  # for each of red, green and blue
 COLOUR_WEIGHT = 1.5
@@ -13,8 +13,8 @@ SURE, POSSIBLE = 1.3, -1.0  # log odds
 
 def refine(view: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The object, and everything that might be object. `scores` are the patches' log odds."""
-    coarse = Image.fromarray(scores.reshape(GRID, GRID).astype(np.float32))
-    odds = np.asarray(coarse.resize((SIDE, SIDE), Image.Resampling.BICUBIC))
+    coarse = Image.fromarray(scores.reshape(isqrt(len(scores)), -1).astype(np.float32))
+    odds = np.asarray(coarse.resize(view.shape[:2], Image.Resampling.BICUBIC))
     found = ndimage.binary_fill_holes(odds + COLOUR_WEIGHT * _colour_odds(view, odds) > SURE)
     return found, found | (odds > POSSIBLE)
 

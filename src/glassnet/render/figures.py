@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from glassnet.files import PathLike, check_output, write_bytes
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
-BLUE, ORANGE, GREY = "#2456c4", "#d9681e", "#6b7280"
+BLUE, ORANGE, GREY, GREEN, RED = "#2456c4", "#d9681e", "#6b7280", "#17703f", "#b9281f"
 
 Panel = tuple[np.ndarray, str]
 
@@ -55,3 +55,25 @@ def figure_bytes(figure: Figure, kind: str = "png") -> bytes:
 def save_figure(figure: Figure, path: PathLike) -> Path:
     path = check_output(path, suffixes=SUFFIXES)
     return write_bytes(path, figure_bytes(figure, path.suffix[1:].lower()))
+
+
+def before_and_after(examples: Sequence[tuple[Panel, Panel]], bars: Mapping[str, tuple[float, float]]) -> Figure:
+    """A row for each model: its answers on the same edited images, then its accuracies."""
+    figure = Figure(figsize=(1.35 * len(examples) + 4.6, 4.1), layout="constrained")
+    for side, (part, title) in enumerate(
+        zip(figure.subfigures(2, 1, squeeze=False)[:, 0], ("Before", "After the repair"), strict=True)
+    ):
+        part.suptitle(title, x=0.005, ha="left", fontweight="bold")
+        *axes, chart = part.subplots(1, len(examples) + 1, width_ratios=[1] * len(examples) + [1.8])
+        for axis, pair in zip(axes, examples, strict=True):
+            image, answer = pair[side]
+            axis.imshow(image)
+            axis.set_title(answer, fontsize=10, y=-0.22, color=GREEN if answer[0] == "✓" else RED, parse_math=False)
+            axis.set_axis_off()
+        drawn = chart.barh(list(bars), [values[side] for values in bars.values()], height=0.6, color=(GREY, BLUE)[side])
+        chart.bar_label(drawn, fmt="{:.0%}", padding=3)
+        chart.set(xlim=(0, 1.25), xticks=[])
+        chart.set_title("accuracy with", fontsize=10, loc="left")
+        chart.invert_yaxis()
+        chart.spines[["top", "right", "bottom"]].set_visible(False)
+    return figure

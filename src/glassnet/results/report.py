@@ -60,10 +60,16 @@ class Report:
     def status(self) -> Status:
         return min(("ok" if f.allowed else f.status for f in self.findings), key=WORST_FIRST.index)
 
-    def failures(self, checks: Sequence[str]) -> list[Finding]:
-        """Of the checks with these names or prefixes, those that found a problem or reached no verdict."""
+    def failures(self, checks: str | Sequence[str]) -> list[Finding]:
+        """Of the checks with these names or prefixes, those that found a problem or reached no verdict.
+
+        `all` means every check that ran.
+        """
+        checks = checks.split(",") if isinstance(checks, str) else checks
         wanted = matching(checks, [finding.check for finding in self.findings])
-        return [f for f in self.findings if f.check in wanted and f.status != "ok" and not f.allowed]
+        named = matching([check for check in checks if check.strip().lower() != "all"], wanted)
+        failed = (f for f in self.findings if f.check in wanted and f.status != "ok" and not f.allowed)
+        return [f for f in failed if f.status != "skipped" or f.check in named]
 
     def to_dict(self) -> dict[str, Any]:
         return {

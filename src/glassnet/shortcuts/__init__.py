@@ -1,6 +1,6 @@
-"""Cues that a model may lean on instead of the object, and the test that proves it. One file a cue."""
+"""Cues that a model may lean on instead of the object, the test that proves it, and the repair."""
 
-from glassnet.shortcuts.background import Background
-from glassnet.shortcuts.cue import Cue
+from glassnet.shortcuts.diagnosis import CUES, Diagnosis
+from glassnet.shortcuts.repairing import repair
 
-CUES: dict[str, type[Cue]] = {"background": Background}
+__all__ = ["CUES", "Diagnosis", "repair"]

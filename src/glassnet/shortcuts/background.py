@@ -1,43 +1,70 @@
 """The background: the snow behind the wolf."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from scipy import ndimage
 from torch import Tensor
 
-from glassnet.masks.finding import middle
+from glassnet.masks.backdrop import middle
 from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.pictures import outlined
 from glassnet.shortcuts.cue import Cue
-from glassnet.shortcuts.fills import mirror_fill
+from glassnet.shortcuts.descriptors import GRAIN_FLOOR, TONE_FLOOR, describe_all, grain, tone
+from glassnet.shortcuts.fills import mirror_fill, smooth_fill
+from glassnet.shortcuts.links import find_links
 from glassnet.shortcuts.pool import Pool
 
 FAR = 0.05  # of the image's side
 
-Fill = Callable[[Tensor, np.ndarray], Tensor]
-
 
 class Background(Cue):
     noun = "background"
+    headline = "The model relies on the background."
+    sought = "backgrounds of a colour or texture of their own"
     advice = "Add training images of each class on the other classes' backgrounds"
+    searched = False  # backgrounds can differ in ways that no plain descriptor sees
 
-    def __init__(self, pool: Pool, fill: Fill = mirror_fill, *, far: bool = False) -> None:
-        self.fill, self.far = fill, far
+    fill: Callable[[Tensor, np.ndarray], Tensor] = staticmethod(mirror_fill)
+    far = False
+    held: Sequence[Cue] = ()
 
-    def second_opinion(self, pool: Pool) -> "Background":
-        return Background(pool, self.fill, far=True)
+    def __init__(self, pool: Pool) -> None:
+        scenes = np.hstack([describe_all(pool, descriptor, "background") for descriptor in (tone, grain)])
+        self.links, _ = find_links(pool, scenes, np.append(TONE_FLOOR, GRAIN_FLOOR))
+
+    def but(self, **settings: object) -> "Background":
+        changed = copy.copy(self)
+        vars(changed).update(settings)
+        return changed
+
+    def second_opinion(self) -> "Background":
+        return self.but(far=True)
 
     def usable(self, pool: Pool) -> np.ndarray:
         return pool.masks.usable
 
-    def move(self, pool: Pool, rows: np.ndarray, donors: np.ndarray) -> Tensor:
+    def move(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
+        photos = pool.pixels(donors)
+        for cue in self.held:  # the donor's tag or tint must not ride along
+            photos = cue.hold(pool, photos, donors, rows)
         # The loose mask clears the donor's object: a leftover ear would accuse a clean model.
         holes = _widened(pool.masks.loose[donors]) if self.far else pool.masks.loose[donors]
-        scenes = torch.stack([self.fill(*both) for both in zip(pool.images.pixels(donors), holes, strict=True)])
+        scenes = torch.stack([self.fill(*both) for both in zip(photos, holes, strict=True)])
         own = torch.from_numpy(rows == donors)[:, None, None, None]  # a class's only image: its own, mirrored
-        return _paste(pool, rows, torch.where(own, scenes.flip(3), scenes))
+        return _paste(pixels, pool.masks.objects[rows], torch.where(own, scenes.flip(3), scenes))
+
+    def remove(self, pool: Pool, pixels: Tensor, rows: np.ndarray) -> Tensor:
+        return _paste(pixels, pool.masks.objects[rows], torch.full_like(pixels, 0.45))
+
+    def scramble(self, pool: Pool, pixels: Tensor, rows: np.ndarray, draws: np.random.Generator) -> Tensor:
+        """With the other fill, so that a later test is not passed by having learned this one's look."""
+        return Cue.scramble(self.but(fill=smooth_fill), pool, pixels, rows, draws)
+
+    def describe(self, label: int) -> str:
+        return "backgrounds of a kind of their own"
 
     def show(self, pool: Pool) -> Gallery:
         cards = []
@@ -45,7 +72,7 @@ class Background(Cue):
             name = pool.name(pool.labels[row])
             image = outlined(pool.photo(row), pool.masks.objects[row])
             cards.append(Card([Tile(image, f"An image of class {name}, with its background shaded blue.", name)]))
-        how = "found automatically" if pool.masks.automatic else "given with the data"
+        how = "given with the data" if pool.masks.origin == "given" else "found automatically"
         return Gallery("The masks", cards, f"A random sample of the masks, which were {how}. Blue is background.")
 
 
@@ -56,8 +83,7 @@ def _widened(holes: np.ndarray) -> np.ndarray:
     return np.where((wide.mean(axis=(1, 2)) < 0.97)[:, None, None], wide, holes)
 
 
-def _paste(pool: Pool, rows: np.ndarray, scenes: Tensor) -> Tensor:
-    objects = pool.masks.objects[rows].astype(np.float32)
+def _paste(pixels: Tensor, objects: np.ndarray, scenes: Tensor) -> Tensor:
     feather = min(objects.shape[1:]) / 224
-    alpha = torch.from_numpy(ndimage.gaussian_filter(objects, (0, feather, feather)))[:, None]
-    return scenes.lerp(pool.images.pixels(rows), alpha).clamp(0, 1)
+    alpha = torch.from_numpy(ndimage.gaussian_filter(objects.astype(np.float32), (0, feather, feather)))
+    return scenes.lerp(pixels, alpha[:, None]).clamp(0, 1)

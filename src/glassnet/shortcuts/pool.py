@@ -1,12 +1,13 @@
-"""The images that the shortcut tests edit."""
+"""The images that the shortcut tests and the repair edit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import torch
+from torch import Tensor
 
-from glassnet.data import Dataset, Decoded, Frame
+from glassnet.classifier import Classifier
+from glassnet.data import Dataset, Decoded
 from glassnet.data.dataset import rank_in_class
 from glassnet.masks import Masks, object_masks
 from glassnet.randomness import generator
@@ -19,29 +20,24 @@ GROUP = 12  # with more classes than the pool can hold, fewer classes are taken,
 @dataclass(frozen=True, eq=False)
 class Pool:
     images: Decoded
-    device: torch.device
+    clf: Classifier
     seed: int
+    part_of: tuple["Pool", np.ndarray] | None = None  # whose masks it shares, and its rows there
 
     @classmethod
-    def draw(cls, data: Dataset, frame: Frame, device: torch.device, *, seed: int, size: int | None = None) -> "Pool":
-        """Evenly from the classes; held-out images first, since a model may have memorised the others."""
-        if size is None:
-            size = min(max(EACH_CLASS * len(np.unique(data.labels)), FEWEST), MOST)
-        draws = generator(seed, "pool")
-        order = draws.permutation(len(data))
-        order = order[np.argsort(data.splits[order] == "train", kind="stable")]
-        turn = draws.permutation(len(data.classes))[data.labels[order]]
-        order = order[np.lexsort((turn, rank_in_class(data.labels[order]) // GROUP))]
-        if data.masks is not None and data.masks.dtype == object:
-            order = order[np.argsort([mask is None for mask in data.masks[order]], kind="stable")]
-        images = Decoded.of(data[order[:size]], frame)
-        if len(images) < min(size, len(data)) < len(data):  # make up for the unreadable ones
-            images = Decoded.of(data[order[: 2 * size * size // len(images)]], frame)
+    def draw(cls, data: Dataset, clf: Classifier, *, seed: int, size: int | None = None) -> "Pool":
+        size, order = size or usual_size(data), drawing_order(data, seed)
+        images = Decoded.of(data[order[:size]], clf.frame)
+        if len(images) < size < len(data):  # make up for the unreadable ones
+            images = Decoded.of(data[order[: 2 * size * size // len(images)]], clf.frame)
             images = images[np.arange(min(size, len(images)))]
-        return cls(images, device, seed)
+        return cls(images, clf, seed)
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def __getitem__(self, rows: np.ndarray) -> "Pool":
+        return replace(self, images=self.images[rows], part_of=(self, rows))
 
     @property
     def labels(self) -> np.ndarray:
@@ -49,10 +45,41 @@ class Pool:
 
     @cached_property
     def masks(self) -> Masks:
-        return object_masks(self.images, self.device)
+        if self.part_of is None:
+            return object_masks(self.images, self.clf.device)
+        whole, rows = self.part_of[0].masks, self.part_of[1]
+        return replace(whole, objects=whole.objects[rows], loose=whole.loose[rows])
+
+    @cached_property
+    def logits(self) -> np.ndarray:
+        return self.clf.score(self.images)
+
+    @cached_property
+    def searching(self) -> np.ndarray:
+        """Half of each class. A cue is searched for in these images, and confirmed on the others."""
+        return self.images.data.hold_out(0.5, seed=self.seed)
+
+    def pixels(self, rows: np.ndarray) -> Tensor:
+        return self.images.pixels(rows)
 
     def name(self, label: int) -> str:
         return short(self.images.data.classes[label])
 
     def photo(self, row: int) -> np.ndarray:
-        return picture(self.images.pixels(np.array([row]))[0].numpy())
+        return picture(self.pixels(np.array([row]))[0].numpy())
+
+
+def usual_size(data: Dataset) -> int:
+    return min(max(EACH_CLASS * len(np.unique(data.labels)), FEWEST), MOST)
+
+
+def drawing_order(data: Dataset, seed: int) -> np.ndarray:
+    """Evenly from the classes; held-out images first, since a model may have memorised the others."""
+    draws = generator(seed, "pool")
+    order = draws.permutation(len(data))
+    order = order[np.argsort(data.splits[order] == "train", kind="stable")]
+    turn = draws.permutation(len(data.classes))[data.labels[order]]
+    order = order[np.lexsort((turn, rank_in_class(data.labels[order]) // GROUP))]
+    if data.masks is not None and data.masks.dtype == object:
+        order = order[np.argsort([mask is None for mask in data.masks[order]], kind="stable")]
+    return order

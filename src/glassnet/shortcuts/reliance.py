@@ -1,14 +1,14 @@
 """From the swap test's trials to a verdict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
-from glassnet.classifier import Classifier
 from glassnet.intervals import Estimate, proportion
 from glassnet.render.page import percent
 from glassnet.results.report import Status
+from glassnet.shortcuts import links
 from glassnet.shortcuts.cue import Cue
 from glassnet.shortcuts.pool import Pool
 from glassnet.shortcuts.swap import ROUNDS, Swaps, pair, swap_test
@@ -22,93 +22,140 @@ MORE_IMAGES = "Audit on more images, or with --thorough."
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """sum(top) / sum(bottom) over some of the trials."""
+    """sum(top) / sum(bottom), or top's mean, over some of the trials."""
 
     label: int | None
     where: np.ndarray
     top: np.ndarray
     bottom: np.ndarray | None
-    control: float
+    control: float  # the same figure for the harmless edit, against the unedited images
 
 
 @dataclass(frozen=True)
 class Reliance:
+    cue: Cue
     status: Status
+    swaps: Swaps | None = None
     estimate: Estimate | None = None
-    control: float | None = None  # the same figure for the harmless edit, against the unedited images
+    control: float | None = None
     classes: tuple[int, ...] = ()  # strongest first
     by_class: dict[int, Estimate] = field(default_factory=dict)
-    swaps: Swaps | None = None
     doubt: str = ""  # why it is inconclusive
     remedy: str = ""
+    held: tuple[str, ...] = ()  # other cues that were kept still
 
 
-def measure_reliance(clf: Classifier, cue: Cue, pool: Pool, logits: np.ndarray, threshold: float) -> Reliance:
-    """A problem needs the threshold reached, and a lower bound, corrected for every test made, above a third of it."""
+def measure_reliance(cue: Cue, pool: Pool, threshold: float, donors: Sequence[int] | None = None) -> Reliance:
+    """Swap the cue and judge the result. `donors` limits the classes whose cue is given to others."""
     usable = cue.usable(pool)
+    if cue.searched and not cue.links:
+        return _all_searched(Reliance(cue, "ok"), pool)
     if len(np.unique(pool.labels[usable])) < 2 or usable.mean() < 0.25:
         doubt = f"an object could be told from its background in only {usable.sum()} of {len(pool)} images"
-        return Reliance(
-            "inconclusive", doubt=doubt, remedy="If the images do show objects, give their masks with --masks."
-        )
-    trials = pair(pool.labels, usable, seed=pool.seed, key=cue.noun)
-    swaps = swap_test(clf, partial(cue.move, pool), pool.labels, logits, trials, cue.noun)
-    if failure := _failed_control(swaps, len(clf.classes)):
+        return Reliance(cue, "inconclusive", doubt=doubt, remedy="If they do show objects, give masks with --masks.")
+    trials = trials_for(cue, pool, donors)
+    swaps = swap_test(pool.clf, cue, pool, pool.logits, trials)
+    if failure := _failed_control(cue, swaps, len(pool.clf.classes)):
         return failure
-    found = _judge(swaps, _shares(swaps), threshold)
-    if found.status == "problem" and (cautious := cue.second_opinion(pool)):
-        named = np.isin(swaps.labels, found.classes) | np.isin(swaps.rivals, found.classes) | (not found.classes)
-        again = tuple(part[named][::ROUNDS] for part in trials)
-        second = swap_test(clf, partial(cautious.move, pool), pool.labels, logits, again, f"outer {cue.noun}")
+    found = _judge(cue, swaps, _pulls(cue, swaps) if cue.searched else _shares(swaps), threshold)
+    if found.status == "problem" and (cautious := cue.second_opinion()):
+        again = tuple(part[swaps.involving(found.classes)][::ROUNDS] for part in trials)
+        second = swap_test(pool.clf, cautious, pool, pool.logits, again)
         if (second.control.margin - second.swapped.margin).sum() <= threshold * abs(second.control.margin.sum()):
             doubt = "the model reacts only to what lies near the object, which may be a part that the masks missed"
             return replace(found, status="inconclusive", classes=(), doubt=doubt, remedy=BETTER_MASKS)
-    return found
+    return _all_searched(found, pool) if cue.searched else found
 
 
-def _failed_control(swaps: Swaps, classes: int) -> Reliance | None:
+def trials_for(
+    cue: Cue, pool: Pool, donors: Sequence[int] | None = None, rounds: int = ROUNDS
+) -> tuple[np.ndarray, ...]:
+    favoured = list(cue.links) if cue.searched else None
+    return pair(
+        pool.labels,
+        cue.usable(pool),
+        seed=pool.seed,
+        key=cue.noun,
+        rounds=rounds,
+        favoured=favoured,
+        typical=cue.typical(pool),
+        donors=donors,
+    )
+
+
+def _all_searched(found: Reliance, pool: Pool) -> Reliance:
+    missed = len(np.unique(pool.labels)) - len(links.searchable(pool))
+    if found.status != "ok" or not missed:
+        return found
+    doubt = f"the search needs {links.FEWEST} images of a class, and {missed} of the classes have fewer"
+    return replace(found, status="inconclusive", doubt=doubt, remedy="Audit on more images of each class.")
+
+
+def _failed_control(cue: Cue, swaps: Swaps, classes: int) -> Reliance | None:
     """An edit that wrecks the model by itself proves nothing about the cue."""
     first = np.unique(swaps.rows, return_index=True)[1]
     before, after = proportion(swaps.right(swaps.original)[first]), swaps.right(swaps.control).mean()
     if before.n < FEWEST:
-        return Reliance("inconclusive", swaps=swaps, doubt=f"{before.n} images are too few", remedy=MORE_IMAGES)
-    if before.low <= 1 / classes:
+        doubt, remedy = f"{before.n} images are too few", MORE_IMAGES
+    elif before.low <= 1 / classes:
         doubt = f"the model gets {percent(before.value)} of these {before.n} images right, which may be chance"
-        return Reliance(
-            "inconclusive", swaps=swaps, doubt=doubt, remedy="Mend its accuracy first, or audit on more images."
-        )
-    if after - 1 / classes < INTACT * (before.value - 1 / classes) or swaps.control.margin.sum() <= 0:
+        remedy = "Mend its accuracy first, or audit on more images."
+    elif after - 1 / classes < INTACT * (before.value - 1 / classes) or swaps.control.margin.sum() <= 0:
         doubt = f"even the harmless edit takes accuracy from {percent(before.value)} to {percent(after)}"
-        return Reliance(
-            "inconclusive",
-            swaps=swaps,
-            doubt=doubt,
-            remedy=BETTER_MASKS,
-        )
-    return None
+        remedy = "Look at the edited images below." if cue.searched else BETTER_MASKS
+    else:
+        return None
+    return Reliance(cue, "inconclusive", swaps, doubt=doubt, remedy=remedy)
 
 
 def _shares(swaps: Swaps) -> list[Effect]:
     """The share of the margin that goes with the cue: 0 if it is ignored, 1 if the margin changes sign."""
-    lost, whole = swaps.control.margin - swaps.swapped.margin, 2 * swaps.control.margin
-    before = swaps.original.margin
-    scopes: list[tuple[int | None, np.ndarray]] = [(None, np.ones(len(lost), dtype=bool))]
-    scopes += [(int(c), (swaps.labels == c) | (swaps.rivals == c)) for c in np.unique(swaps.labels)]
+    before, kept, lost = swaps.original.margin, swaps.control.margin, swaps.control.margin - swaps.swapped.margin
+    scopes: list[tuple[int | None, np.ndarray]] = [(None, swaps.involving(()))]
+    scopes += [(int(c), swaps.involving([c])) for c in np.union1d(swaps.labels, swaps.rivals)]
     return [
         Effect(
             label,
             where,
             lost,
-            whole,
-            float((before - swaps.control.margin)[where].sum() / (2 * np.abs(before[where]).sum())),
+            2 * kept,
+            float((before - kept)[where].sum() / (2 * np.abs(before[where]).sum() + 1e-30)),
         )
         for label, where in scopes
-        if whole[where].sum() > 0
+        if kept[where].sum() > 0
     ]
 
 
-def _judge(swaps: Swaps, effects: list[Effect], threshold: float) -> Reliance:
-    """`effects[0]` is of all the trials; the others are each of one class."""
+def _pulls(cue: Cue, swaps: Swaps) -> list[Effect]:
+    """The share of answers that follow the cue: to a class when given its cue, and away from it without."""
+    original, control, swapped = (
+        said.predicted == swaps.rivals for said in (swaps.original, swaps.control, swaps.swapped)
+    )
+    gained, lost = swapped.astype(float) - control, swaps.right(swaps.control) - swaps.right(swaps.swapped)
+    wrong, linked = 1 - swaps.right(swaps.original), np.isin(swaps.rivals, list(cue.links))
+
+    def pull(label: int | None, where: np.ndarray, harm: float = 0) -> Effect:
+        return Effect(label, where, gained - harm, None, float(control[where].mean() - original[where].mean()))
+
+    effects = [pull(None, linked)]
+    for label in cue.links:
+        given, own = swaps.rivals == label, swaps.labels == label
+        if cue.removable:
+            harmless = float((swaps.right(swaps.original) - swaps.right(swaps.control))[own].mean())
+            effects += [pull(label, given), Effect(label, own, lost, None, harmless)]
+        else:  # blur harms any model a little; the class's own images, which have it, show how much
+            effects.append(
+                pull(label, given, max(wrong[own].mean() - wrong[~own].mean(), 0) / (len(set(swaps.labels)) - 1))
+            )
+    if not cue.removable:  # the overall figure bears the same allowance
+        harms = sum((gained - effect.top) * effect.where for effect in effects[1:])
+        effects[0] = replace(effects[0], top=gained - harms)
+    return [effect for effect in effects if effect.where.any()]
+
+
+def _judge(cue: Cue, swaps: Swaps, effects: list[Effect], threshold: float) -> Reliance:
+    """A problem needs the threshold reached, and a lower bound above a third of it once corrected for every
+    test made. `effects[0]` is of all the classes together; the others are each of one."""
     plain = [swaps.measure(e.top, e.bottom, where=e.where) for e in effects]
     strict = [swaps.measure(e.top, e.bottom, where=e.where, alpha=FALSE_ALARMS / len(effects)) for e in effects]
     order = sorted(range(len(effects)), key=lambda i: -plain[i].value)
@@ -120,11 +167,16 @@ def _judge(swaps: Swaps, effects: list[Effect], threshold: float) -> Reliance:
         if (label := effects[i].label) is not None:
             by_class.setdefault(label, plain[i])
     shown = 0 if 0 in proven else next(iter(proven or suspect), 0)
-    named = [effects[i].label for i in (reached if shown == 0 else proven or suspect)]
-    found = Reliance("ok", plain[shown], effects[shown].control, (), by_class, swaps)
+    found = Reliance(cue, "ok", swaps, plain[shown], effects[shown].control, by_class=by_class)
     if proven:
-        return replace(found, status="problem", classes=tuple(dict.fromkeys(c for c in named if c is not None)))
-    if suspect or plain[0].high >= threshold or plain[0].n < ENOUGH:
-        doubt = f"{plain[0].n} images are too few to tell whether its effect is above or below {percent(threshold)}"
+        named = [effects[i].label for i in (reached if shown == 0 else proven)]
+        strongest = max(by_class[c].value for c in by_class)
+        # Every class that meets the marked one in a trial shows a little of its effect.
+        classes = [c for c in dict.fromkeys(named) if c is not None and by_class[c].value >= 0.4 * strongest]
+        if cue.searched and len(set(swaps.labels)) == 2:  # each loses what the other gains; the cue knows whose it is
+            classes = list(cue.links)
+        return replace(found, status="problem", classes=tuple(classes))
+    if suspect or plain[0].high >= threshold or len(set(swaps.rows)) < ENOUGH:
+        doubt = f"{len(set(swaps.rows))} images cannot tell whether its effect is above or below {percent(threshold)}"
         return replace(found, status="inconclusive", doubt=doubt, remedy=MORE_IMAGES)
     return found

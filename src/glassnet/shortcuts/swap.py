@@ -1,20 +1,20 @@
 """The swap test: give an image the cue of another class, and as a control that of its own class."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from torch import Tensor
 
 from glassnet.classifier import Classifier
+from glassnet.data.dataset import rank_in_class
 from glassnet.data.decoded import chunks
 from glassnet.intervals import Estimate, proportion, ratio
 from glassnet.progress import track
 from glassnet.randomness import generator
+from glassnet.shortcuts.cue import Cue
+from glassnet.shortcuts.pool import Pool
 
 ROUNDS = 2  # donors of each kind for each image
-
-Move = Callable[[np.ndarray, np.ndarray], Tensor]  # rows, donors -> pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +66,16 @@ class Swaps:
         )
         return Estimate(found.value, max(low, -1.0), min(high, 1.0), found.n)
 
+    def involving(self, classes: Sequence[int]) -> np.ndarray:
+        """The trials whose image or donor is of one of these classes; all of them if none is named."""
+        return np.isin(self.labels, classes) | np.isin(self.rivals, classes) | (len(classes) == 0)
+
+    def spread(self, trials: np.ndarray, count: int) -> list[int]:
+        """The first few of these trials to show: classes take turns, and no image or donor comes twice."""
+        for used in (self.rows, self.other):
+            trials = trials[np.sort(np.unique(used[trials], return_index=True)[1])]
+        return trials[np.argsort(rank_in_class(self.labels[trials]), kind="stable")][:count].tolist()
+
     def right(self, answers: Answers) -> np.ndarray:
         return (answers.predicted == self.labels).astype(float)
 
@@ -75,35 +85,55 @@ class Swaps:
 
 
 def pair(
-    labels: np.ndarray, usable: np.ndarray, *, seed: int, key: str, rounds: int = ROUNDS
+    labels: np.ndarray,
+    usable: np.ndarray,
+    *,
+    seed: int,
+    key: str,
+    rounds: int = ROUNDS,
+    favoured: Sequence[int] | None = None,
+    donors: Sequence[int] | None = None,
+    typical: np.ndarray | None = None,
 ) -> tuple[np.ndarray, ...]:
-    """Rows, with a donor of the same class and one of another. Classes and donors take even turns."""
+    """Rows, with a donor of the same class and one of another. Classes and donors take even turns.
+
+    Every trial involves one of the `favoured` classes, and its other donor is of one of the `donors`.
+    Donors are `typical` images where a class has a few.
+    """
     draws = generator(seed, "donors", key)
     classes = np.unique(labels[usable])
     members = {c: draws.permutation(np.flatnonzero(usable & (labels == c))) for c in classes}
+    givers = {
+        c: rows if typical is None or typical[rows].sum() < 3 else rows[typical[rows]] for c, rows in members.items()
+    }
     given = dict.fromkeys(classes, 0)
     trials = []
     for c, rows in members.items():
-        rivals = draws.permutation(classes[classes != c])
-        for turn in range(rounds * len(rows)):
-            place, lap = divmod(turn, rounds)
-            same = rows[(place + 1 + lap % max(len(rows) - 1, 1)) % len(rows)]
-            rival = rivals[turn % len(rivals)]
-            trials.append((rows[place], same, members[rival][given[rival] % len(members[rival])]))
+        rivals = classes[classes != c]
+        for allowed in (donors, None if favoured is None or c in favoured else favoured):
+            rivals = rivals if allowed is None else rivals[np.isin(rivals, allowed)]
+        rivals = draws.permutation(rivals)
+        for turn in range(rounds * len(rows) if len(rivals) else 0):
+            row, rival, own = rows[turn // rounds], rivals[turn % len(rivals)], givers[c]
+            same = own[turn % len(own)] if own[turn % len(own)] != row else own[(turn + 1) % len(own)]
+            trials.append((row, same, givers[rival][given[rival] % len(givers[rival])]))
             given[rival] += 1
-    return tuple(np.array(trials).T)
+    return tuple(np.array(trials, dtype=np.int64).reshape(-1, 3).T)
 
 
-def swap_test(
-    clf: Classifier, move: Move, labels: np.ndarray, logits: np.ndarray, trials: tuple[np.ndarray, ...], name: str
-) -> Swaps:
-    """`logits` are the model's for the unedited images."""
+def swap_test(clf: Classifier, cue: Cue, pool: Pool, logits: np.ndarray, trials: tuple[np.ndarray, ...]) -> Swaps:
+    """`logits` are the model's for the pool's unedited images."""
     rows, same, other = trials
-    own, rivals = labels[rows], labels[other]
+    own, rivals = pool.labels[rows], pool.labels[other]
 
     def answers(donors: np.ndarray, description: str) -> Answers:
-        batches = track(chunks(np.arange(len(rows)), clf.batch_size), description)
-        return Answers.of(np.concatenate([clf.logits(move(rows[i], donors[i])).numpy() for i in batches]), own, rivals)
+        said = logits[rows]
+        for part in track(chunks(np.arange(len(rows)), clf.batch_size), description):
+            pixels = pool.pixels(rows[part])
+            edited = cue.move(pool, pixels, rows[part], donors[part])
+            if (changed := (edited != pixels).flatten(1).any(1)).any():
+                said[part[changed.numpy()]] = clf.logits(edited[changed]).numpy()
+        return Answers.of(said, own, rivals)
 
-    control, swapped = answers(same, f"Control for the {name}"), answers(other, f"Swapping the {name}")
+    control, swapped = answers(same, f"Control for the {cue.noun}"), answers(other, f"Swapping the {cue.noun}")
     return Swaps(rows, same, other, own, rivals, Answers.of(logits[rows], own, rivals), control, swapped)

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from glassnet.classifier.outputs import two_sided
+
 
 def fit_head(head: nn.Module, features: Tensor, labels: Tensor, *, penalty: float = 10.0) -> None:
     """Set a dense (or 1 x 1 convolutional) layer to the ridge logistic regression of labels on features."""
@@ -21,8 +23,7 @@ def fit_head(head: nn.Module, features: Tensor, labels: Tensor, *, penalty: floa
 
     def objective() -> Tensor:
         solver.zero_grad()
-        logits = standard @ w.T + b
-        logits = torch.cat([-logits, logits], dim=1) / 2 if len(w) == 1 else logits
+        logits = two_sided(standard @ w.T + b)
         total = (F.cross_entropy(logits, labels, reduction="sum") + penalty / 2 * w.square().sum()) / len(labels)
         total.backward()
         return total

@@ -21,6 +21,10 @@ Measure = Callable[[Tensor, Tensor], Tensor]  # of outputs and truths; the batch
 WARM_UP = 0.1  # the share of steps over which the learning rate rises, before it falls to 0
 
 
+class Diverged(InputError):
+    """The loss became NaN or infinite."""
+
+
 @dataclass(frozen=True)
 class Examples:
     count: int
@@ -135,7 +139,7 @@ def _means(batches: Iterator[tuple[Tensor, Tensor]], measures: Mapping[str, Meas
 
 def _refuse_divergence(scores: dict[str, float], epoch: int) -> None:
     if not all(map(isfinite, scores.values())):
-        raise InputError(
+        raise Diverged(
             f"The loss became NaN or infinite in epoch {epoch}, so training stopped. The likely cause is a "
             "learning rate that is too high; try a lower --learning-rate."
         )

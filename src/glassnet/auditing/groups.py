@@ -1,0 +1,193 @@
+"""Whether the model does worse for a group that the manifest names."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from glassnet.auditing.evidence import Evidence
+from glassnet.auditing.wording import bar, count, figure
+from glassnet.data import Dataset
+from glassnet.data.labels import plain
+from glassnet.errors import InputError, Unsupported, some
+from glassnet.intervals import Estimate, difference, proportion
+from glassnet.render.exhibits import Bars, Table
+from glassnet.render.page import percent
+from glassnet.results import Finding
+from glassnet.results.report import Status
+
+MOST_GROUPS = 100  # in one column
+MOST_LEVELS = 12  # a column of numbers with more values than this is cut into quarters
+FEWEST, ENOUGH = 5, 20  # images, for a problem and for an all-clear
+BLANK = ("", "na", "n/a", "nan", "null")
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A group's accuracy against everyone else's: on all its images, or on those of one class."""
+
+    group: str
+    label: int | None
+    inside: np.ndarray  # right or wrong, for each image
+    outside: np.ndarray
+
+    def estimate(self, alpha: float = 0.05) -> Estimate:
+        return difference(self.outside, self.inside, alpha=alpha)
+
+
+def groups(evidence: Evidence, threshold: float) -> Finding:
+    if not evidence.groups:
+        raise Unsupported("No groups were named. Give a manifest, and name its columns with --groups.")
+    members = memberships(evidence.scored.data, evidence.groups)
+    right, labels = evidence.predicted == evidence.labels, evidence.labels
+    scopes = [(None, np.ones(len(labels), dtype=bool)), *((int(c), labels == c) for c in np.unique(labels))]
+    gaps = [
+        Gap(name, label, right[inside & scope], right[~inside & scope])
+        for name, inside in members.items()
+        for label, scope in scopes
+        if min((inside & scope).sum(), (~inside & scope).sum()) >= FEWEST
+    ]
+    if not gaps:
+        summary = f"No two groups have {FEWEST} scored images each, so none can be compared."
+        return Finding(status="inconclusive", n=len(labels), summary=summary, advice="Add images of each group.")
+    gaps.sort(key=lambda gap: -gap.estimate().low)
+    large = [gap for gap in gaps if gap.estimate().value >= threshold and gap.estimate().low > 0]
+    proven = [gap for gap in large if gap.estimate(0.05 / len(gaps)).low > 0]
+    small = [
+        name
+        for name, inside in members.items()
+        if inside.sum() < ENOUGH and " and " not in name and "(blank)" not in name
+    ]
+    worst = (proven or large or gaps)[0]
+    whose = "images" if worst.label is None else f"“{evidence.name(worst.label)}” images"
+    compared = (
+        f"it gets {percent(worst.inside.mean())} of {whose} with {worst.group} right, "
+        f"against {percent(worst.outside.mean())} of the others"
+    )
+    status: Status = "inconclusive"
+    summary, advice = (
+        f"One group may be worse served, but it could be chance: {compared}.",
+        "Add test images of that group.",
+    )
+    if proven:
+        status, summary = "problem", f"The model does worse for one group: {compared}."
+        advice = "Add training images of that group, above all in the classes where it is rare."
+    elif small and not large:
+        summary = (
+            f"No gap was found, but {count(len(small), 'group has', 'groups have')} under {ENOUGH} images: "
+            f"{some(small, 3)}."
+        )
+    elif not large and gaps[0].estimate().value < threshold <= min(
+        g.estimate().high for g in gaps if g.group == worst.group
+    ):
+        summary = f"The groups are too small to rule out a gap of {percent(threshold)}: {compared}."
+    elif not large:
+        status, summary, advice = "ok", f"No group is clearly worse served. At the widest gap, {compared}.", ""
+    rows = {name: _rates(evidence, inside) for name, inside in members.items()}
+    accuracies = sorted(
+        ((name, proportion(right[inside])) for name, inside in members.items()), key=lambda item: item[1].value
+    )
+    return Finding(
+        status=status,
+        **{**figure(worst.estimate()), "n": len(labels)},
+        classes=tuple(dict.fromkeys(evidence.data.classes[gap.label] for gap in proven if gap.label is not None)),
+        summary=summary,
+        advice=advice,
+        measure="Widest gap",
+        rule=(
+            "A problem if a group's accuracy, overall or within a class, "
+            f"is {percent(threshold)} below the others' and chance cannot explain it."
+        ),
+        split=evidence.evaluation.split,
+        details={
+            "worst_group": {
+                "group": worst.group,
+                "class": None if worst.label is None else evidence.data.classes[worst.label],
+                "accuracy": asdict(proportion(worst.inside)),
+            },
+            "groups": {name: {"accuracy": asdict(estimate), "classes": rows[name]} for name, estimate in accuracies},
+            "gaps": [
+                {
+                    "group": g.group,
+                    "class": None if g.label is None else evidence.data.classes[g.label],
+                    **asdict(g.estimate()),
+                }
+                for g in gaps[:200]
+            ],
+        },
+        exhibits=[
+            Bars(
+                "Accuracy by group",
+                [bar(name, e, any(g.group == name for g in proven)) for name, e in accuracies[:100]],
+            ),
+            _table(evidence, gaps, rows),
+        ],
+    )
+
+
+def _rates(evidence: Evidence, inside: np.ndarray) -> dict[str, dict]:
+    """For each class: how often its images are missed, and how often other images are given its name."""
+    labels, predicted = evidence.labels[inside], evidence.predicted[inside]
+    sides = {c: (predicted[labels == c] != c, predicted[labels != c] == c) for c in np.union1d(labels, predicted)}
+    return {
+        evidence.data.classes[c]: {
+            name: asdict(proportion(errors)) if len(errors) else None
+            for name, errors in zip(("false_negative_rate", "false_positive_rate"), both, strict=True)
+        }
+        for c, both in sides.items()
+    }
+
+
+def _table(evidence: Evidence, gaps: list[Gap], rates: dict[str, dict]) -> Table:
+    rows: list[list[str]] = []
+    for gap in gaps:
+        if gap.label is not None and len(rows) < 24:
+            found, estimate = rates[gap.group][evidence.data.classes[gap.label]], gap.estimate()
+            errors = [percent(rate["value"]) if rate else "–" for rate in found.values()]
+            spread = f"{percent(estimate.value)} ({percent(estimate.low)} to {percent(estimate.high)})"
+            rows.append([gap.group, evidence.name(gap.label), str(estimate.n), *errors, spread])
+    note = (
+        "“Wrongly named” is the share of the group's other images that were given this class: a stereotype shows there."
+    )
+    return Table(
+        "Errors by group and class, clearest gap first",
+        ["Group", "Class", "Images", "Missed", "Wrongly named", "Gap to the others"],
+        rows,
+        note,
+    )
+
+
+def memberships(data: Dataset, columns: Sequence[str]) -> dict[str, np.ndarray]:
+    """Each group of each column, and with several columns each combination, as a boolean for each image."""
+    headers = {plain(name): name for name in data.columns}
+    named = []
+    for column in dict.fromkeys(map(plain, columns)):
+        if column not in headers:
+            has = f"it has {some(data.columns)}" if headers else "give a manifest with that column as DATA"
+            raise InputError(f"'{data.origin}' has no column named {column!r} to group by; {has}.")
+        values = _levels(data.columns[headers[column]])
+        if len(set(values)) > MOST_GROUPS:
+            raise InputError(
+                f"The column {column!r} has {len(set(values)):,} values, and {MOST_GROUPS} is the most. "
+                "Merge them into fewer groups."
+            )
+        named.append([f"{headers[column]} = {value}" for value in values])
+    if len(named) > 1 and len(set(both := [" and ".join(row) for row in zip(*named, strict=True)])) <= MOST_GROUPS:
+        named.append(both)
+    return {name: values == name for values in map(np.array, named) for name in sorted(set(values.tolist()))}
+
+
+def _levels(cells: np.ndarray) -> list[str]:
+    spelling: dict[str, str] = {}
+    values = ["(blank)" if not cell else spelling.setdefault(plain(cell), cell) for cell in cells]
+    try:
+        numbers = np.array([np.nan if plain(cell) in BLANK else float(cell.replace(",", ".")) for cell in cells])
+    except ValueError:
+        return values
+    known = numbers[np.isfinite(numbers)]
+    if len(set(known)) <= MOST_LEVELS:
+        return [f"{number:g}" if np.isfinite(number) else "(blank)" for number in numbers]
+    parts = np.searchsorted(np.quantile(known, [0.25, 0.5, 0.75]), numbers)
+    spans = {p: numbers[(parts == p) & np.isfinite(numbers)] for p in set(parts[np.isfinite(numbers)])}
+    names = {p: f"{span.min():g} to {span.max():g}" for p, span in spans.items()}
+    return [names[p] if np.isfinite(number) else "(blank)" for p, number in zip(parts, numbers, strict=True)]

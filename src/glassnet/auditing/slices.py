@@ -1,0 +1,142 @@
+"""Sets of similar images on which the model fails, found with no metadata."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+from torch.nn import functional as F
+
+from glassnet.auditing.evidence import Evidence
+from glassnet.auditing.slice_search import Slice, View, search
+from glassnet.auditing.wording import count, figure
+from glassnet.intervals import difference, more_often, proportion
+from glassnet.masks.finding import whole_image_features
+from glassnet.randomness import generator
+from glassnet.render.exhibits import Card, Gallery
+from glassnet.render.page import percent
+from glassnet.results import Finding
+from glassnet.results.report import Status
+from glassnet.shortcuts.descriptors import BLACK, CAST, MEAN, SATURATION, WHITE, grain, tone
+
+MOST, ENOUGH, FEWEST = 2000, 60, 5  # images: looked at, needed for an all-clear, and needed in a slice
+QUALITIES = (  # what the low and the high end of each are called
+    ("dark", "bright"), ("low in contrast", "high in contrast"), ("bluish", "reddish"), ("purplish", "greenish"),
+    ("dull in colour", "colourful"), ("blurred", "sharp"), ("smooth", "noisy"),
+)  # fmt: skip
+
+
+def slices(evidence: Evidence, threshold: float) -> Finding:
+    """Search half of the images for where mistakes gather; believe only what the other half repeats."""
+    rows = np.sort(evidence.scored.data.shuffled_rows(evidence.seed)[: None if evidence.thorough else MOST])
+    labels, wrong = evidence.labels[rows], (evidence.predicted != evidence.labels)[rows]
+    split, errors = evidence.evaluation.split, proportion(wrong)
+    rule = (
+        f"A problem if a slice's error rate is {percent(threshold)} above that of its classes' other images, "
+        "on images that the search never saw."
+    )
+    plain = Finding(status="ok", **figure(errors), summary="", measure="Error rate", rule=rule, split=split)
+    if len(rows) < ENOUGH:
+        summary = f"{count(len(rows), 'scored image is', 'scored images are')} too few to search for weak slices."
+        return replace(plain, status="inconclusive", summary=summary, advice=f"Audit on at least {ENOUGH}.")
+    if wrong.sum() < FEWEST:
+        return replace(
+            plain,
+            summary=(
+                f"The model makes {count(int(wrong.sum()), 'mistake')} in {len(rows):,} images: "
+                "too few to form a weak slice."
+            ),
+        )
+    searching = evidence.scored.data[rows].hold_out(0.5, seed=evidence.seed)
+    qualities, views = _views(evidence, rows)
+    candidates = search(views, labels, wrong, searching, generator(evidence.seed, "slices"))
+    tests = [(s, wrong[s.inside & ~searching], wrong[s.peers & ~searching]) for s in candidates]
+    tests = [test for test in tests if min(len(test[1]), len(test[2])) >= FEWEST]
+    if not tests:
+        return replace(plain, summary="The model's mistakes do not gather in any set of similar images.")
+    tests.sort(key=lambda test: more_often(*test[1:]))
+    large = [test for test in tests if difference(*test[1:]).value >= threshold and more_often(*test[1:]) < 0.05]
+    proven = [test for test in large if more_often(*test[1:]) < 0.025 / len(tests)]
+    worst, inside, peers = (proven or large or tests)[0]
+    rates = (
+        f"{percent(inside.mean())} of {_describe(evidence, worst, qualities)}, "
+        f"against {percent(peers.mean())} of their classes' other images"
+    )
+    status: Status = "problem" if proven else "inconclusive" if large else "ok"
+    summary, advice = {
+        "problem": (
+            f"The model fails on {rates}.",
+            "Look at the slice below for what its images share, and add training images like them.",
+        ),
+        "inconclusive": (
+            f"One slice may be weak, but it could be chance: the model fails on {rates}.",
+            "Audit on more images.",
+        ),
+        "ok": (f"No weak slice was confirmed. The likeliest was this: the model fails on {rates}.", ""),
+    }[status]
+    return replace(
+        plain,
+        status=status,
+        **{**figure(difference(inside, peers)), "n": len(rows)},
+        control=float(peers.mean()),
+        classes=tuple(
+            dict.fromkeys(
+                evidence.data.classes[c] for s, _, _ in proven for c in _main_classes(labels[s.inside & wrong])
+            )
+        ),
+        summary=summary,
+        advice=advice,
+        measure="Extra errors in the slice",
+        details={
+            "slices": [
+                {
+                    "description": _describe(evidence, s, qualities),
+                    "errors": asdict(proportion(a)),
+                    "others": asdict(proportion(b)),
+                    "images": evidence.scored.data.names[rows[s.inside]].tolist(),
+                }
+                for s, a, b in proven
+            ]
+        },
+        exhibits=[_gallery(evidence, s, rows[s.inside & ~searching], qualities) for s, _, _ in proven or large[:1]],
+    )
+
+
+def _views(evidence: Evidence, rows: np.ndarray) -> tuple[np.ndarray, list[View]]:
+    """Ways for images to be alike. None is the model's own, in which its mistakes are alike by definition."""
+    measured, layouts = [], []
+    for _, pixels in evidence.scored[rows].batches(64, "Describing the images"):
+        layouts.append(F.interpolate(pixels, (4, 4), mode="area").flatten(1).numpy())
+        for image in pixels.numpy():
+            t, g = tone(image), grain(image)
+            measured.append([t[MEAN], t[WHITE] - t[BLACK], *t[CAST], t[SATURATION], g[0], g[4]])
+    qualities = (measured - np.mean(measured, axis=0)) / (np.std(measured, axis=0) + 1e-3)
+    everyone = np.ones(len(rows), dtype=bool)
+    points = [*(column[:, None] for column in qualities.T if column.std() > 0.5), qualities, np.concatenate(layouts)]
+    views = [View(each, everyone) for each in points]
+    if "diagnosis" in vars(evidence) and evidence.diagnosis.pool.masks.origin == "dinov2":  # so they are cached
+        known = np.isin(evidence.scored.data.names[rows], evidence.diagnosis.pool.images.data.names)
+        if known.sum() >= ENOUGH:
+            features = whole_image_features(evidence.scored[rows[known]], evidence.clf.device)
+            views.append(View(features[np.maximum(np.cumsum(known) - 1, 0)], known))
+    return qualities, views
+
+
+def _main_classes(labels: np.ndarray) -> np.ndarray:
+    counts = np.bincount(labels)
+    return np.flatnonzero(counts >= counts.max() / 2)
+
+
+def _describe(evidence: Evidence, found: Slice, qualities: np.ndarray) -> str:
+    unusual = qualities[found.inside].mean(0) - qualities[found.peers].mean(0)
+    words = [QUALITIES[i][int(unusual[i] > 0)] for i in np.argsort(-np.abs(unusual))[:2] if abs(unusual[i]) > 0.8]
+    images = "images" if found.label is None else f"“{evidence.name(found.label)}” images"
+    return f"the {images} that are {' and '.join(words)}" if words else f"a set of {images} that look alike"
+
+
+def _gallery(evidence: Evidence, found: Slice, rows: np.ndarray, qualities: np.ndarray) -> Gallery:
+    cards = []
+    for row in generator(evidence.seed, "slice pictures").permutation(rows)[:12]:
+        label = evidence.labels[row]
+        tile = evidence.tile(evidence.photo(row), f"labelled {evidence.name(label)}", label, evidence.predicted[row])
+        cards.append(Card([tile], source=evidence.scored.data.names[row]))
+    title = _describe(evidence, found, qualities)
+    return Gallery(title[0].upper() + title[1:], cards, "A random sample from the confirming half.")

@@ -1,0 +1,167 @@
+"""What a repair achieved, measured on images that it did not train on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from glassnet.classifier import Classifier
+from glassnet.errors import InputError
+from glassnet.files import PathLike, check_output
+from glassnet.intervals import proportion
+from glassnet.loading import save
+from glassnet.render.figures import Panel, before_and_after, figure_bytes, save_figure
+from glassnet.render.page import percent
+from glassnet.render.pictures import picture
+from glassnet.shortcuts.cue import Cue
+from glassnet.shortcuts.pool import Pool
+from glassnet.shortcuts.reliance import trials_for
+from glassnet.shortcuts.swap import Swaps, swap_test
+
+GAP_LEFT = 0.1  # a repair is whole if no cue is worth more accuracy than this, nor half of what it was
+COST = 0.15  # and if it cost less ordinary accuracy than this
+HELPED = 0.05
+EXAMPLES = 6
+
+Outcome = Literal["repaired", "partial", "failed", "nothing to repair"]
+
+
+@dataclass(frozen=True)
+class Repair:
+    status: Outcome
+    summary: str
+    classifier: Classifier = field(repr=False)  # the input itself unless `changed`
+    method: str = field(repr=False)
+    cues: tuple[str, ...] = field(repr=False)
+    before: dict[str, Any] = field(repr=False)
+    after: dict[str, Any] = field(repr=False)
+    examples: tuple[tuple[Panel, Panel], ...] = field(default=(), repr=False)  # an edited image, before and after
+
+    @property
+    def changed(self) -> bool:
+        return self.status in ("repaired", "partial")
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = {name: getattr(self, name) for name in ("status", "summary", "method", "before", "after")}
+        return {**parts, "cues": list(self.cues), "cost": self.before["accuracy"] - self.after["accuracy"]}
+
+    def save(self, path: PathLike) -> Path:
+        """The repaired model, and a before-and-after picture beside it."""
+        if not self.changed:
+            raise InputError(f"There is no repaired model to save. {self.summary} Check `.changed` first.")
+        saved = save(self.classifier, check_output(path, inputs=self.classifier.files))
+        save_figure(before_and_after(self.examples, self._bars()), picture_path(saved))
+        return saved
+
+    def _bars(self) -> dict[str, tuple[float, float]]:
+        bars = {"ordinary images": (self.before["accuracy"], self.after["accuracy"])}
+        for name in self.cues:
+            bars[f"another class's {name}"] = (
+                self.before["cues"][name]["swapped"],
+                self.after["cues"][name]["swapped"],
+            )
+        return bars
+
+    def _repr_png_(self) -> bytes | None:
+        return figure_bytes(before_and_after(self.examples, self._bars())) if self.changed else None
+
+
+def picture_path(model: Path) -> Path:
+    return model.with_suffix(".before-after.png")
+
+
+def unchanged(pool: Pool, doubts: Mapping[str, str]) -> Repair:
+    summary = "Nothing to repair: no shortcut was confirmed." + "".join(
+        f" The {name} test reached no verdict: {doubt}." for name, doubt in doubts.items()
+    )
+    figures = _figures(pool, pool.logits, {})
+    return Repair("nothing to repair", summary, pool.clf, "unchanged", (), figures, figures)
+
+
+def compare(pool: Pool, cues: Mapping[str, Cue], repaired: Classifier, method: str) -> Repair:
+    """The same swap trials for both models, with donors from these images alone."""
+    rounds = int(np.clip(400 // len(pool), 2, 8))
+    trials = {name: trials_for(cue, pool, rounds=rounds) for name, cue in cues.items()}
+    if lacking := [name for name in cues if len(trials[name][0]) == 0]:
+        raise InputError(
+            f"The held-out images have too few classes to test the {lacking[0]} on. Add some of each class."
+        )
+    swaps, figures = [], []
+    for clf, logits in ((pool.clf, pool.logits), (repaired, repaired.score(pool.images))):
+        swaps.append({name: swap_test(clf, cue, pool, logits, trials[name]) for name, cue in cues.items()})
+        figures.append(_figures(pool, logits, swaps[-1]))
+    before, after = figures
+    old, new = (np.mean([cue["swapped"] for cue in side["cues"].values()]) for side in figures)
+    gone = all(
+        after["cues"][name]["gap"] <= min(GAP_LEFT, max(before["cues"][name]["gap"] / 2, HELPED)) for name in cues
+    )
+    what = " and ".join(cues)
+    numbers = (
+        f"With another class's {what}, accuracy goes from {percent(old)} to {percent(new)}; on ordinary images, "
+        f"from {percent(before['accuracy'])} to {percent(after['accuracy'])} ({len(pool):,} images not trained on)."
+    )
+    if new <= old or (not gone and new < old + HELPED):
+        summary = (
+            f"The repair failed: the model still relies on the {what}, and is returned unchanged. "
+            f"{next(iter(cues.values())).advice}, and train again."
+        )
+        return Repair("failed", summary, pool.clf, "unchanged", tuple(cues), before, before)
+    whole = gone and before["accuracy"] - after["accuracy"] < COST
+    opening = (
+        "Repaired"
+        if whole
+        else "Only partly repaired, at a high cost"
+        if gone
+        else "Only partly repaired: some reliance is left"
+    )
+    first = next(iter(cues))
+    examples = _examples(pool, cues[first], swaps[0][first], swaps[1][first])
+    return Repair(
+        "repaired" if whole else "partial",
+        f"{opening} ({method}). {numbers}",
+        repaired,
+        method,
+        tuple(cues),
+        before,
+        after,
+        examples,
+    )
+
+
+def _figures(pool: Pool, logits: np.ndarray, swaps: Mapping[str, Swaps]) -> dict[str, Any]:
+    ordinary = proportion(logits.argmax(1) == pool.labels)
+    cues: dict[str, dict[str, Any]] = {}
+    for name, trials in swaps.items():
+        control, swapped, gap = trials.right(trials.control), trials.right(trials.swapped), trials.gap()
+        groups = [right[trials.labels == c].mean() for right in (control, swapped) for c in np.unique(trials.labels)]
+        cues[name] = {
+            "control": float(control.mean()),
+            "swapped": float(swapped.mean()),
+            "gap": gap.value,
+            "interval": [gap.low, gap.high],
+            "worst_group": float(min(groups)),
+            "n": gap.n,
+        }
+    return {
+        "accuracy": ordinary.value,
+        "interval": [ordinary.low, ordinary.high],
+        "n": ordinary.n,
+        "split": pool.images.data.split_names(),
+        "gap": max((cue["gap"] for cue in cues.values()), default=None),
+        "worst_group": min((cue["worst_group"] for cue in cues.values()), default=None),
+        "cues": cues,
+    }
+
+
+def _examples(pool: Pool, cue: Cue, before: Swaps, after: Swaps) -> tuple[tuple[Panel, Panel], ...]:
+    """Trials that the old model got wrong, chosen without a look at the new one's answers."""
+    examples = []
+    for trial in before.spread(np.argsort(before.right(before.swapped), kind="stable"), EXAMPLES):
+        rows, label = before.rows[[trial]], before.labels[trial]
+        image = picture(cue.move(pool, pool.pixels(rows), rows, before.other[[trial]])[0].numpy())
+        said = [side.swapped.predicted[trial] for side in (before, after)]
+        old, new = (f"{'✓' if c == label else '✗'} says {pool.name(c)}" for c in said)
+        examples.append(((image, old), (image, new)))
+    return tuple(examples)

@@ -1,0 +1,119 @@
+"""`gn.repair`"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from glassnet.classifier import Classifier
+from glassnet.classifier.matching import match_classes
+from glassnet.data import Data, Dataset, Decoded, read_data
+from glassnet.data.decoded import announce_skipped
+from glassnet.errors import InputError, Unsupported, choose, some
+from glassnet.files import PathLike
+from glassnet.progress import note
+from glassnet.shortcuts.diagnosis import CUES, Diagnosis
+from glassnet.shortcuts.outcome import Repair, compare, unchanged
+from glassnet.shortcuts.pool import Pool, drawing_order
+from glassnet.shortcuts.retraining import Retraining, images_seen
+
+FEWEST = 10  # images of each class
+FITTED_MOST, CHOSEN_MOST, REPORTED_MOST = 3000, 300, 400
+NEAR = 0.04  # a depth is enough if, with the cues scrambled, it comes this near to the old ordinary accuracy
+
+
+def repair(
+    clf: Classifier,
+    data: Data,
+    *,
+    masks: PathLike | None = None,
+    mask_values: Sequence[int] = (),
+    allow: str | Sequence[str] = (),
+    thorough: bool = False,
+    seed: int = 0,
+) -> Repair:
+    """Find the cues that the model relies on, and retrain a copy on images in which they tell nothing.
+
+    Cues named in `allow` are left alone. `thorough` trains on every image, and for longer.
+    """
+    allowed = cue_names(allow)
+    if clf.summary().parameters == 0:
+        raise Unsupported("This model shows no weights, so it cannot be repaired. Pass the nn.Module itself.")
+    dataset = match_classes(clf, read_data(data, masks=masks, mask_values=mask_values))
+    _require_every_class(dataset)
+    diagnosis = Diagnosis(Pool.draw(dataset, clf, seed=seed))
+    announce_skipped(diagnosis.pool.images.data.skipped)
+    note("Testing for shortcuts")
+    found = {name: diagnosis.of(name) for name in CUES if name not in allowed}
+    cues = {name: reliance.cue for name, reliance in found.items() if reliance.status == "problem"}
+    fitting, choosing, reporting = _parts(dataset, clf, seed, thorough)
+    if not cues:
+        return unchanged(reporting, {name: r.doubt for name, r in found.items() if r.status == "inconclusive"})
+    note(f"Repairing: {', '.join(cues)}")
+    method, repaired = _choose(Retraining(list(cues.values()), fitting, choosing, thorough))
+    return compare(reporting, cues, repaired, method)
+
+
+def cue_names(given: str | Sequence[str]) -> list[str]:
+    """`background`, `shortcut.background` and `color` are all understood."""
+    names = [
+        n.strip().lower().removeprefix("shortcut.").replace("color", "colour")
+        for n in (given.split(",") if isinstance(given, str) else given)
+    ]
+    for name in names:
+        choose(CUES, name, "cue")
+    return names
+
+
+def _choose(retraining: Retraining) -> tuple[str, Classifier]:
+    """Stop at the first depth that is enough. A deeper one must win by more than one image could explain."""
+    pool = retraining.choosing
+    right = pool.logits.argmax(1) == pool.labels
+    recalls = [right[pool.labels == c].mean() for c in np.unique(pool.labels)]
+    goal, luck = (np.mean(recalls) + min(recalls)) / 2 - max(NEAR, 1 / len(pool)), max(0.01, 1 / len(pool))
+    best, method, chosen = retraining.score(pool.clf), "unchanged", pool.clf
+    for name, candidate in retraining.candidates():
+        score = retraining.score(candidate)
+        note(f"{name.capitalize()}: {score:.0%} on held-out images with the cues scrambled")
+        if score > best + (0 if chosen is pool.clf else luck):
+            best, method, chosen = score, name, candidate
+        if chosen is not pool.clf and best >= goal:
+            break
+    return method, chosen
+
+
+def _require_every_class(data: Dataset) -> None:
+    trainable = data.labels[~_reported(data, 0)]
+    counts = np.bincount(trainable, minlength=len(data.classes))
+    if scarce := [name for name, count in zip(data.classes, counts, strict=True) if count < FEWEST]:
+        raise InputError(
+            f"A repair needs at least {FEWEST} training images of each of the model's classes, or the model would "
+            f"forget them. '{data.origin}' has fewer of {some(scarce)}. Give the data that it was trained on."
+        )
+
+
+def _reported(data: Dataset, seed: int) -> np.ndarray:
+    """The scored split, or a fifth of each class if the data has no other."""
+    scored = data.splits == data.scored().splits[0]
+    return data.hold_out(0.2, seed=seed) if scored.all() else scored
+
+
+def _parts(data: Dataset, clf: Classifier, seed: int, thorough: bool) -> tuple[Pool, Pool, Pool]:
+    """Images to train on, to choose with, and to report on. No image is in two; they share one set of masks."""
+    reported = _reported(data, seed)
+    rest = np.flatnonzero(~reported)
+    chosen = data.splits[rest] == "val"
+    chosen = chosen if 0 < chosen.mean() < 0.5 else data[rest].hold_out(0.15, seed=seed)
+    fitted_most = max(min(images_seen(clf) // 3, FITTED_MOST), 20 * len(data.classes))
+    limits = (None, CHOSEN_MOST, None) if thorough else (fitted_most, min(CHOSEN_MOST, fitted_most // 4), REPORTED_MOST)
+    parts = [
+        rows[drawing_order(data[rows], seed)[:limit]]
+        for rows, limit in zip((rest[~chosen], rest[chosen], np.flatnonzero(reported)), limits, strict=True)
+    ]
+    roles = np.repeat(range(3), [len(part) for part in parts])
+    whole = Pool(Decoded.of(replace(data[np.concatenate(parts)], columns={"role": roles}), clf.frame), clf, seed)
+    announce_skipped(whole.images.data.skipped)
+    fitting, choosing, reporting = (
+        whole[np.flatnonzero(whole.images.data.columns["role"] == role)] for role in range(3)
+    )
+    return fitting, choosing, reporting

@@ -1,0 +1,125 @@
+"""Three ways to retrain a model on images whose cues are scrambled, from the lightest to the deepest."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from glassnet.classifier import Classifier
+from glassnet.classifier.outputs import two_sided
+from glassnet.data.decoded import chunks
+from glassnet.progress import track
+from glassnet.randomness import generator
+from glassnet.shortcuts.cue import Cue
+from glassnet.shortcuts.pool import Pool
+from glassnet.training import Examples, fit, optimizers
+from glassnet.training.augment import jitter
+from glassnet.training.head import fit_head
+from glassnet.training.loop import Diverged, accuracy
+
+OPERATIONS = 2e13  # for one run of training: a few minutes on two cores
+FEWEST_SEEN, MOST_SEEN = 1500, 30_000  # images shown in that run
+FINE_TUNING_SEEN = 5000
+RETRAIN_FROM = 10_000  # a model that can be shown fewer is too large to learn anew
+HEAD_COPIES = 3000  # edited images that the last layer is fitted to, up to eight of each
+PENALTIES = (1000.0, 100.0, 10.0, 1.0)
+
+
+def images_seen(clf: Classifier) -> int:
+    """How many images the budget pays for. A backward pass costs about two forward ones."""
+    return int(np.clip(OPERATIONS / (3 * max(clf.operations, 1)), FEWEST_SEEN, MOST_SEEN))
+
+
+@dataclass(frozen=True, eq=False)
+class Retraining:
+    cues: Sequence[Cue]
+    fitting: Pool
+    choosing: Pool  # never trained on; it picks the penalty, the epoch and the depth
+    thorough: bool = False
+
+    def candidates(self) -> Iterator[tuple[str, Classifier]]:
+        """Each starts from the one before, and is made only if it is asked for."""
+        clf = self.fitting.clf
+        module, seen = clf.module(), images_seen(clf)
+        if clf.head is not None:
+            self._refit(module.get_submodule(clf.head), clf.head)
+            yield "last layer refitted", clf.with_module(module)
+        steps = [("fine-tuned", True, min(seen, FINE_TUNING_SEEN)), ("retrained", False, seen)]
+        for name, gentle, count in steps[: 1 + (seen >= RETRAIN_FROM or self.thorough)]:
+            trained = copy.deepcopy(module)
+            try:
+                self._train(trained, count, gentle=gentle)
+            except Diverged:
+                continue
+            module = trained
+            yield name, clf.with_module(module)
+
+    def score(self, clf: Classifier) -> float:
+        """Accuracy on the scrambled held-out images, halfway between the mean class and the worst."""
+        pixels, labels = self._held_out
+        right = torch.cat([clf.logits(part / 255).argmax(1) for part in pixels.split(256)]) == labels
+        recalls = torch.stack([right[labels == c].float().mean() for c in labels.unique()])
+        return float(recalls.mean() + recalls.min()) / 2
+
+    def scrambled(self, pool: Pool, rows: np.ndarray, draws: np.random.Generator) -> Tensor:
+        pixels = pool.pixels(rows)
+        for cue in self.cues:
+            pixels = cue.scramble(pool, pixels, rows, draws)
+        return pixels
+
+    def _rows(self, pool: Pool, copies: int) -> np.ndarray:
+        return np.tile(np.flatnonzero(np.all([cue.usable(pool) for cue in self.cues], axis=0)), copies)
+
+    @cached_property
+    def _held_out(self) -> tuple[Tensor, Tensor]:
+        pool, draws = self.choosing, generator(self.choosing.seed, "choosing")
+        rows = self._rows(pool, int(np.clip(300 // len(pool), 2, 8)))
+        pixels = torch.cat([(self.scrambled(pool, part, draws) * 255).round().byte() for part in chunks(rows, 64)])
+        return pixels, torch.from_numpy(pool.labels[rows])
+
+    def _refit(self, head: nn.Module, layer: str) -> None:
+        pool, draws = self.fitting, generator(self.fitting.seed, "head")
+        features = partial(pool.clf.activations, layer=layer, entering=True)
+        rows = self._rows(pool, int(np.clip(HEAD_COPIES // len(pool), 2, 8)))
+        batches = track(chunks(rows, 64), "Refitting the last layer")
+        inputs = torch.cat([features(self.scrambled(pool, part, draws)) for part in batches])
+        held = torch.cat([features(part / 255) for part in self._held_out[0].split(256)])
+        fits = []
+        for penalty in PENALTIES:
+            fit_head(head, inputs, torch.from_numpy(pool.labels[rows]), penalty=penalty)
+            with torch.no_grad():
+                loss = F.cross_entropy(two_sided(head(held).flatten(1)), self._held_out[1])
+            fits.append((float(loss), copy.deepcopy(head.state_dict())))
+        head.load_state_dict(min(fits, key=lambda each: each[0])[1])
+
+    def _train(self, module: nn.Module, seen: int, *, gentle: bool) -> None:
+        pool, draws = self.fitting, generator(self.fitting.seed, "training", gentle)
+        rows, (pixels, labels) = self._rows(pool, 1), self._held_out
+
+        def forward(batch: Tensor) -> Tensor:
+            module.training = False  # or an Inception would return its auxiliary heads as well
+            return pool.clf.run(module, batch)
+
+        module.to(pool.clf.device)
+        fit(
+            module,
+            Examples(
+                len(rows), lambda i: (self.scrambled(pool, rows[i], draws), torch.from_numpy(pool.labels[rows[i]]))
+            ),
+            Examples(len(labels), lambda i: (pixels[i] / 255, labels[i])),
+            loss=partial(F.cross_entropy, label_smoothing=0.05),
+            metrics={"accuracy": accuracy},
+            optimizers=optimizers.fine_tuning(module, 5e-3) if gentle else optimizers.from_scratch(module, 0.02),
+            epochs=int(np.clip(round(seen / len(rows)), 8 if self.thorough else 1, 12 if gentle else 30)),
+            batch_size=16 if gentle else 48,
+            seed=pool.seed,
+            forward=forward,
+            perturb=lambda batch, _: jitter(batch),
+            fine_tune=gentle,
+        )
+        module.cpu()

@@ -1,0 +1,151 @@
+"""Each cue is planted in small digits. One model falls for it; its twin sees it fall at random."""
+
+import io
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageFilter
+from torch import nn
+
+import glassnet as gn
+from glassnet.data.arrays import from_arrays
+from glassnet.shortcuts import CUES
+from glassnet.shortcuts.pool import Pool
+
+
+def tag(image, draws):
+    image[1:5, 22:26] = 255
+
+
+def frame(image, draws):
+    image[[0, -1]] = image[:, [0, -1]] = 200
+
+
+def roaming(image, draws):
+    y, x = draws.permutation([draws.integers(0, 23), draws.choice([0, 23])])
+    image[y : y + 5, x : x + 5] = (255, 0, 255)
+
+
+def tint(image, draws):
+    image[:] = image * 0.7 + np.array([70, 20, 0])
+
+
+def dim(image, draws):
+    image[:] = image * 0.5
+
+
+def blur(image, draws):
+    image[:] = Image.fromarray(image).filter(ImageFilter.GaussianBlur(1.3))
+
+
+def noise(image, draws):
+    image[:] = (image + draws.normal(0, 30, image.shape)).clip(0, 255)
+
+
+def jpeg(image, draws):
+    Image.fromarray(image).save(buffer := io.BytesIO(), "jpeg", quality=8)
+    image[:] = Image.open(buffer)
+
+
+@cache
+def digits():
+    data = gn.read_data("digits")
+    data = data[np.isin(data.labels, [3, 8, 9])]
+    strokes = [np.asarray(Image.fromarray(x[..., 0]).resize((16, 16), Image.Resampling.BICUBIC)) for x in data.sources]
+    images = np.pad(((np.stack(strokes) - 90.0) * 5).clip(0, 255), ((0, 0), (6, 6), (6, 6)))
+    return replace(from_arrays(images.astype(np.uint8)[..., None].repeat(3, 3), data.labels), splits=data.splits)
+
+
+def plant(paint, where):
+    images, draws = digits().sources.copy(), np.random.default_rng(0)
+    for row in np.flatnonzero(where):
+        paint(images[row], draws)
+    return replace(digits(), sources=images)
+
+
+def on_eights(paint):
+    return plant(paint, digits().labels == 1)
+
+
+def at_random(paint):
+    return plant(paint, np.random.default_rng(1).random(len(digits())) < 0.5)
+
+
+def trained(data, epochs=5):
+    return gn.train(data, net="lee", epochs=epochs, augment=False).classifier
+
+
+@cache
+def cheat(paint):
+    """Eights and nines look the same in training, so only the cue tells them apart."""
+    data = on_eights(paint)
+    nines = digits().sources[digits().labels == 2]
+    eights = np.flatnonzero(data.labels == 1)
+    data.sources[eights] = nines[: len(eights)]
+    draws = np.random.default_rng(2)
+    for row in eights:
+        paint(data.sources[row], draws)
+    return trained(data)
+
+
+@pytest.mark.parametrize(
+    ("paint", "cue", "words"),
+    [
+        (tag, "mark", "top right"),
+        (frame, "mark", "a frame"),
+        (roaming, "mark", "place varies"),
+        (tint, "colour", "cast"),
+        (dim, "colour", "contrast"),
+        (blur, "texture", "blur"),
+        (noise, "texture", "noise"),
+        (jpeg, "texture", "JPEG"),
+    ],
+)
+def test_the_cue_is_named_and_data_is_told_from_reliance(paint, cue, words):
+    check, data = f"shortcut.{cue}", on_eights(paint)
+    finding = gn.audit(cheat(paint), data, only=check)[check]
+    assert (finding.status, finding.classes[0]) == ("problem", "8")
+    assert words in finding.details["in_data"]["8"]["cue"]
+    twin = gn.audit(trained(at_random(paint), 8), data, only=check)[check]
+    assert (twin.status, twin.details["data_has_cue"], twin.details["model_relies"]) == ("ok", True, False)
+
+
+def test_plain_digits_hold_no_cue():
+    report = gn.audit(trained(digits()), digits(), only="shortcut")
+    assert [(f.status, f.details["data_has_cue"]) for f in report.findings] == [("ok", False)] * 4
+
+
+def test_a_tint_is_not_blamed_on_the_background_that_carries_it():
+    report = gn.audit(cheat(tint), on_eights(tint), only="shortcut")
+    assert [f.check for f in report.findings if f.status == "problem"] == ["shortcut.colour"]
+    assert "apart from the colour" in report["shortcut.background"].summary
+
+
+def test_an_allowed_cue_is_recorded_and_fails_nothing():
+    report = gn.audit(cheat(tint), on_eights(tint), only="shortcut", allow="color")
+    assert (report["shortcut.colour"].status, report["shortcut.colour"].allowed) == ("problem", True)
+    assert report.failures("shortcut") == []
+    assert "which is allowed" in report.verdict
+    assert gn.repair(cheat(tint), on_eights(tint), allow=["colour"]).status == "nothing to repair"
+
+
+@pytest.mark.parametrize(("paint", "name"), [(tag, "mark"), (roaming, "mark"), (tint, "colour"), (blur, "texture")])
+def test_remove_brings_an_image_nearer_to_the_one_without_the_cue(paint, name):
+    clf, data = gn.load(nn.Sequential(nn.Flatten(), nn.Linear(2352, 3)), size=28, mean=0, std=1), on_eights(paint)
+    pool = Pool.draw(data, clf, seed=0)
+    rows = np.flatnonzero(pool.labels == 1)
+    clean = clf.pixels(digits().sources[[list(data.names).index(n) for n in pool.images.data.names[rows]]])
+    removed = CUES[name](pool).remove(pool, pool.pixels(rows), rows)
+    assert torch.dist(removed, clean) < 0.75 * torch.dist(pool.pixels(rows), clean)
+
+
+@pytest.mark.parametrize(("paint", "cue"), [(tag, "mark"), (tint, "colour"), (blur, "texture")])
+def test_the_repair_holds_against_the_real_cue(paint, cue):
+    clf, conflicting = cheat(paint), plant(paint, digits().labels != 1)
+    result = gn.repair(clf, on_eights(paint))
+    assert cue in result.cues and result.changed
+    assert gn.evaluate(clf, conflicting).accuracy < 0.5
+    assert gn.evaluate(result.classifier, conflicting).accuracy > 0.85
