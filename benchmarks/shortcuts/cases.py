@@ -20,18 +20,18 @@ SETUPS = [  # images, classes, network, agreement, whether every class has a cue
     ("digits", 5, "cnn", 1.0, False),
     ("digits", 4, "lee", 0.98, False),
     ("signs", 6, "cnn", 1.0, False),
-    ("pets", 2, "resnet", 1.0, False),
-    ("breeds", 3, "resnet", 0.95, True),
-    ("breeds", 2, "resnet", 1.0, False),
-    ("cifar", 3, "resnet", 1.0, False),
+    ("pets", 2, "tuned", 1.0, False),
+    ("breeds", 3, "probe", 0.95, True),
+    ("breeds", 2, "tuned", 1.0, False),
+    ("cifar", 2, "probe", 1.0, False),
 ]
 WITH_OUTLINES = {"signs": "digits", "cifar": "breeds"}  # planting a background needs true masks
 SIZES = {
     "digits": (150, 30, 150),
     "signs": (120, 24, 50),
-    "cifar": (200, 30, 100),
-    "pets": (90, 20, 80),
-    "breeds": (80, 20, 80),
+    "cifar": (120, 30, 100),
+    "pets": (70, 15, 80),
+    "breeds": (60, 12, 80),
 }
 
 
@@ -69,6 +69,8 @@ def source(root, images, count, draws):
     else:
         data = read(root / {"digits": "mnist", "signs": "gtsrb", "cifar": "cifar10"}[images])
     enough = np.flatnonzero(np.bincount(data.labels) >= sum(SIZES[images]))
+    if images == "cifar":  # classes that share a setting: a twin that tells ships from deer by the sea is not clean
+        enough = [data.classes.index(name) for name in draws.choice([("automobile", "truck"), ("cat", "dog")])]
     chosen = np.sort(draws.choice(enough, count, replace=False))
     data = data[draws.permutation(np.flatnonzero(np.isin(data.labels, chosen)))]
     data = data[rank_in_class(data.labels) < sum(SIZES[images])]

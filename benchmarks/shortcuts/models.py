@@ -13,32 +13,35 @@ from glassnet.randomness import seeded
 
 
 def train(net, data, seed):
-    """`lee` and `cnn` from scratch with Adam; `resnet` is a logistic regression on pretrained ResNet-18."""
+    """`lee` and `cnn` learn from scratch. `probe` is a logistic regression on pretrained ResNet-18, and `tuned`
+    is that network fine-tuned whole. All use Adam, and no augmentation."""
     data = data[data.splits == "train"]
     first, count, labels = data.sources[0], len(data.classes), torch.from_numpy(data.labels)
-    channels, small = (1 if first.ndim == 2 else 3), max(first.shape) <= 64
     with seeded(seed):
-        if net == "resnet":
-            module = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=count)
-            preprocess = gn.Preprocess(size=64 if small else 128, mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
-            return with_new_head(gn.load(module, preprocess=preprocess, classes=data.classes), data)
-        shape = {"channels": channels, "size": (28, 28), "classes": count}
-        module = lee(**shape) if net == "lee" else cnn(**shape, width=12)
-        preprocess = gn.Preprocess(size=28, mean=0.3, std=0.3, channels=channels)
-        inputs = preprocess(gn.load(module, preprocess=preprocess).pixels(list(data.sources)))
-        batches = [
-            rows
-            for _ in range(max(5, 4000 // len(data)))
-            for rows in torch.randperm(len(data)).tensor_split(len(data) // 32)
-        ]
+        if net in ("probe", "tuned"):
+            module, epochs, rate = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=count), 4, 1.5e-3
+            preprocess = gn.Preprocess(size=64 if max(first.shape) <= 64 else 96, mean=0.45, std=0.225)
+        else:
+            shape = {"channels": 1 if first.ndim == 2 else 3, "size": (28, 28), "classes": count}
+            module, epochs, rate = (
+                lee(**shape) if net == "lee" else cnn(**shape, width=12),
+                max(5, 4000 // len(data)),
+                4e-3,
+            )
+            preprocess = gn.Preprocess(size=28, mean=0.3, std=0.3, channels=shape["channels"])
+        start = gn.load(module, preprocess=preprocess, classes=data.classes)
+        if net == "probe":
+            return with_new_head(start, data)
+        inputs = preprocess(start.pixels(list(data.sources)))
+        batches = [rows for _ in range(epochs) for rows in torch.randperm(len(data)).tensor_split(len(data) // 24)]
         optimizer = torch.optim.Adam(module.parameters())
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=len(batches))
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=len(batches))
         for rows in batches:
             optimizer.zero_grad()
             F.cross_entropy(module(inputs[rows]), labels[rows]).backward()
             optimizer.step()
             schedule.step()
-    return gn.load(module, preprocess=preprocess, classes=data.classes)
+    return start.with_module(module)
 
 
 def features_of(clf, data):

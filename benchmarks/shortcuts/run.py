@@ -56,7 +56,9 @@ def run_case(root, index, seed, repair):
         "twin": audited(twin, case.planted if on_cue else case.balanced, case),
         "twin_on_cue": on_cue,
     }
-    if not on_cue and case.cue != "background":  # a harder kind of clean model: the cue is new to it
+    if (
+        not on_cue and case.cue != "background" and case.net != "tuned"
+    ):  # a harder kind of clean model: the cue is new to it
         row["stranger"] = audited(train(case.net, case.bare, seed), case.planted, case)
     if repair and row["planted"]["cost"] >= RELIES:
         result = gn.repair(planted, case.planted)

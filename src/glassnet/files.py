@@ -40,7 +40,7 @@ def check_output(path: PathLike, *, suffixes: tuple[str, ...] = (), inputs: Iter
         if not os.access(path, os.W_OK):
             raise InputError(f"'{path}' is read-only. Choose another --out.")
         given = (Path(p) for p in inputs if isinstance(p, str | os.PathLike))
-        if any(p.exists() and p.samefile(path) for p in given):
+        if any(os.path.exists(p) and p.samefile(path) for p in given):  # noqa: PTH110 (Path raises on a long name)
             raise InputError(f"'{path}' is an input of this job and would be lost. Choose another --out.")
     return path
 

@@ -63,7 +63,8 @@ def plant(paint, where):
     images, draws = digits().sources.copy(), np.random.default_rng(0)
     for row in np.flatnonzero(where):
         paint(images[row], draws)
-    return replace(digits(), sources=images)
+    # With noise all over, no flat backdrop is left, and finding the digits would need a download.
+    return replace(digits(), sources=images, masks=digits().sources[..., 0] > 0 if paint is noise else None)
 
 
 def on_eights(paint):

@@ -114,7 +114,9 @@ def _run(name: str, evidence: Evidence, threshold: float, unmet: Unsupported | N
         finding = check.run(evidence, threshold)
     except Unsupported as reason:
         finding = Finding(status="skipped", summary=str(reason))
-    return replace(finding, check=name, chapter=check.chapter, title=check.title, threshold=threshold)
+    return replace(
+        finding, check=name, chapter=check.chapter, title=check.title, threshold=finding.threshold or threshold
+    )
 
 
 def _severity(finding: Finding) -> tuple[int, float]:
@@ -151,6 +153,8 @@ def _notes(evidence: Evidence, skipped: int) -> list[str]:
         notes.append(
             f"The model has no class names. They were taken in this order: {listed(evidence.data.classes, 12)}."
         )
+    if "diagnosis" in vars(evidence) and (left_out := evidence.diagnosis.pool.classes_left_out):
+        notes.append(f"The shortcut tests left out {count(left_out, 'class', 'classes')}; --thorough takes them all.")
     if clf.is_random:
         notes.append(
             "The model gives different answers for the same image, even in eval mode. These figures hold for one seed."

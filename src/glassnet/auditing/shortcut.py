@@ -17,7 +17,7 @@ from glassnet.shortcuts.swap import Swaps
 
 PAIRS = 6
 SHARE = "Share of the decision", "The share is 0% if the model ignores the {} and 100% if nothing else counts."
-PULL = "Answers that follow it", "This counts answers that move to a class when given its {}, or leave it without."
+PULL = "Answers that follow it", "This counts answers that move to a class when given its {}."
 
 
 def shortcut(name: str, evidence: Evidence, threshold: float) -> Finding:
@@ -32,12 +32,14 @@ def shortcut(name: str, evidence: Evidence, threshold: float) -> Finding:
         status=found.status,
         n=len(pool),
         control=found.control,
+        threshold=found.limit,
         classes=tuple(classes[c] for c in found.classes),
         summary=_summary(evidence, found),
         advice=_advice(name, found),
         measure=measure,
         rule=(
-            f"{meaning.format(cue.noun)} It is a problem from {percent(threshold)}, overall or for one class. "
+            f"{meaning.format(cue.noun)} It is a problem from {percent(found.limit or threshold)}, "
+            "overall or for one class. "
             "The control is what the harmless edit does by itself."
         ),
         split=pool.images.data.split_names(),

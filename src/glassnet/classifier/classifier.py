@@ -53,7 +53,7 @@ class Classifier:
         self.name = name or getattr(model, "__name__", type(model).__name__)
         self.architecture = architecture  # how our file format rebuilds the model; None if it cannot
         self.files = files  # what it was loaded from, which a repair must not overwrite
-        self.device = pick_device(device)
+        self.device = pick_device(device or (None if isinstance(model, nn.Module) else "cpu"))
         self.seed = seed
         self.batch_size = batch_size_for(preprocess.frame.size, self.device)
         with self._running():
@@ -96,7 +96,12 @@ class Classifier:
         return self._run(self._fast, pixels)
 
     def logits(self, pixels: Tensor) -> Tensor:
-        return self._batched(lambda batch: (self.forward(batch),), pixels)[0]
+        (logits,) = self._batched(lambda batch: (self.forward(batch),), pixels)
+        if not logits.isfinite().all():
+            raise InputError(
+                "The model returns NaN or infinity for some of the images. Check its weights, mean and std."
+            )
+        return logits
 
     def input_gradient(self, pixels: Tensor, targets: Tensor) -> Tensor:
         """The gradient of each image's target logit with respect to its pixels."""

@@ -43,8 +43,8 @@ class Output:
     def learn(cls, model: nn.Module, inputs: Tensor) -> "Output":
         with torch.no_grad(), _Squashes() as squashes:
             scores = _scores(model(inputs.clone()), inputs)
-        if not scores.isfinite().all() and not scores.exp().isfinite().all():
-            raise InputError("The model returns NaN or infinity. Check its weights, and the mean and std given.")
+        if scores.isnan().any():
+            raise InputError("The model returns NaN. Check its weights, and the mean and std given.")
         found = cls(_kind_by_values(model, scores))
         if squashes.last is not None and squashes.last.numel() == scores.numel():
             before = squashes.last.reshape(scores.shape).float()

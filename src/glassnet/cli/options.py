@@ -71,7 +71,9 @@ class Model:
     @property
     def files(self) -> list[object]:
         """What an output must not overwrite."""
-        return [self.model, self.model.rpartition(":")[0], self.weights, self.classes]
+        from glassnet.loading.load import source_files
+
+        return [*source_files(self.model, self.weights), self.classes]
 
     def load(self) -> "Classifier":
         given = {

@@ -67,7 +67,9 @@ def _refuse_several_labels(path: Path, rows: list[tuple[str, str, int]]) -> None
     first: dict[str, str] = {}
     for file, label, line in rows:
         parts = [part.strip(" '\"") for part in re.split(r"[;|,]", label.strip("[]"))]
-        listed = len(parts) > 1 and (re.search(r"[;|\[]", label) or labels.issuperset(parts))
+        words = all(re.fullmatch(r"[\w\- ]+", part) for part in parts)
+        # Commas alone may join synonyms, as in ImageNet's `tench, Tinca tinca`.
+        listed = len(parts) > 1 and words and (re.search(r"[;|\[]", label) or labels.issuperset(parts))
         if listed or first.setdefault(file, label) != label:
             raise InputError(
                 f"Line {line} of '{path}' gives '{file}' several labels. Multi-label data is not supported: "

@@ -44,7 +44,7 @@ def load(
     `preprocess` replaces the model's own preprocessing. `settings` (`size=`, `mean=`, `std=` and the
     other fields of `Preprocess`) change single parts of it.
     """
-    device = pick_device(device)
+    pick_device(device)  # a wrong name is told before any download
     if isinstance(classes, str):
         raise InputError("classes is one string. Pass a list of names.")
     size = Preprocess(size=settings["size"]) if "size" in settings else preprocess
@@ -58,10 +58,16 @@ def load(
         loaded.classes if classes is None else classes,
         name=name,
         architecture=loaded.architecture,
-        files=[name, path],
+        files=source_files(name, path),
         device=device,
         seed=seed,
     )
+
+
+def source_files(spec: str | None, weights: Path | None) -> list[object]:
+    """The local files that a model may come from, which no output should replace."""
+    folder = Path(spec.removeprefix("hf:")) if spec and spec.startswith("hf:") else None
+    return [spec, spec and spec.rpartition(":")[0], weights, *(folder.glob("*") if folder else ())]
 
 
 def _open(spec: str, weights: Path | None, size: tuple[int, int] | None) -> Loaded:

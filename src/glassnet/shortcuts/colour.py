@@ -1,5 +1,6 @@
 """A tint, an exposure or a white balance."""
 
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -21,10 +22,12 @@ from glassnet.shortcuts.descriptors import (
     split_tone,
     tone,
 )
-from glassnet.shortcuts.links import ON_OBJECT, find_links, on_object, shift
+from glassnet.shortcuts.links import ON_OBJECT, find_links, shift, shown_by
 from glassnet.shortcuts.pool import Pool
 
 HUES = ("orange", "yellow", "green", "cyan", "blue", "violet", "magenta", "red")  # round the opponents' circle
+ON_SCENE = 0.45  # the share of a class's difference that its backgrounds show, if it is a cast
+DARK = 0.12  # backgrounds darker than this would not show one
 GAMMAS = np.geomspace(0.4, 2.5, 15)
 
 
@@ -44,9 +47,14 @@ class Colour(Cue):
         self._shifts = {label: shift(pool, whole, centres, label) for label in self.links}
         objects = whole
         if self.links and pool.masks.origin != "backdrop":  # a flat backdrop is no scene; its colour is a tint
-            objects = describe_all(pool, tone, "object")
-            shared = [c for c in self.links if on_object(pool, whole, objects, centres, c) >= ON_OBJECT]
-            self.links = {c: self.links[c] for c in shared}
+            objects, scenes = (describe_all(pool, tone, where) for where in ("object", "background"))
+            lit = np.median(scenes[:, MEAN]) > DARK
+            # A tint covers everything. Snow is white only round the object, and a stop sign red only on it.
+            self.links = {
+                c: replace(link, inherent=bool(lit and shown_by(pool, whole, scenes, centres, c) < ON_SCENE))
+                for c, link in self.links.items()
+                if shown_by(pool, whole, objects, centres, c) >= ON_OBJECT
+            }
         self._objects = {int(c): np.median(objects[pool.labels == c], axis=0) for c in np.unique(pool.labels)}
 
     def move(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
@@ -73,7 +81,7 @@ class Colour(Cue):
             / 5,
             "stronger colours" if change[SATURATION] > 0 else "duller colours": 2 * abs(change[SATURATION]),
         }
-        return max(sizes, key=lambda words: sizes[words])
+        return max(sizes, key=lambda words: sizes[words]) + " on the object itself" * self.links[label].inherent
 
 
 def _oddness(tones: np.ndarray) -> float:

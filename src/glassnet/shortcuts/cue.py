@@ -24,6 +24,7 @@ class Cue(ABC):
     advice: ClassVar[str]  # how to mend the data
     searched: ClassVar[bool] = True  # it is tested only for the classes that the data links to it
     removable: ClassVar[bool] = True  # what `remove` leaves is as good as an image that never had it
+    foreign: ClassVar[bool] = False  # it is never part of the object, so answers lost without it count too
 
     links: dict[int, Link]  # by class: the data has this cue, whether or not the model cares
 

@@ -9,7 +9,7 @@ from glassnet.shortcuts.background import Background
 from glassnet.shortcuts.colour import Colour
 from glassnet.shortcuts.cue import Cue
 from glassnet.shortcuts.mark import Mark
-from glassnet.shortcuts.pool import Pool, usual_size
+from glassnet.shortcuts.pool import Pool, wanted_size
 from glassnet.shortcuts.reliance import Reliance, measure_reliance
 from glassnet.shortcuts.texture import Texture
 
@@ -26,7 +26,7 @@ class Diagnosis:
     @cached_property
     def sample(self) -> Pool:
         """The images that cues are searched for in: the pool's first, if it is a large one."""
-        size = usual_size(self.pool.images.data)
+        size = wanted_size(self.pool.images.data)
         return self.pool if len(self.pool) <= size else self.pool[np.arange(size)]
 
     def of(self, name: str, threshold: float = THRESHOLD) -> Reliance:

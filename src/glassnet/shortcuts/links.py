@@ -10,7 +10,7 @@ from glassnet.shortcuts.pool import Pool
 FEWEST = 10  # images of a class, to search five and confirm on five
 LEAST_DIFFERENCE = 0.35  # between the shares of a class's images, and of the others, that have the cue
 DISTINCT = 1.5  # standard deviations between two classes' centres
-ON_OBJECT = 0.35  # the share of a whole-image difference that the objects must show too
+ON_OBJECT = 0.6  # the share of a whole-image difference that the objects must show too
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +20,7 @@ class Link:
     inside: Estimate
     outside: Estimate
     carriers: np.ndarray = field(repr=False)  # a boolean for each image of the pool
+    inherent: bool = False  # only the objects show it, so it may be the class's own nature
 
     @property
     def strength(self) -> float:
@@ -69,7 +70,8 @@ class Centres:
 
 def find_links(pool: Pool, descriptors: np.ndarray, floor: np.ndarray) -> tuple[dict[int, Link], Centres]:
     """The classes that these descriptors tell from the rest, strongest first."""
-    centres = Centres.fit(descriptors[pool.searching], pool.labels[pool.searching], floor)
+    rows = pool.searching if pool.searching.any() else slice(None)  # one image a class leaves nothing to search
+    centres = Centres.fit(descriptors[rows], pool.labels[rows], floor)
     links = {c: link for c in searchable(pool) if (link := confirm(pool, c, centres.resembles(descriptors, c)))}
     # If one class of three is tinted, the other two are "not tinted", which is no cue of theirs.
     best = max((link.strength for link in links.values()), default=0)
@@ -83,7 +85,7 @@ def shift(pool: Pool, descriptors: np.ndarray, centres: Centres, label: int) -> 
     return np.median(descriptors[pool.labels == label], axis=0) - np.median(descriptors[unlike], axis=0)
 
 
-def on_object(pool: Pool, whole: np.ndarray, objects: np.ndarray, centres: Centres, label: int) -> float:
-    """The share of a class's difference that its objects show. A tint or a blur covers them; snow does not."""
-    overall, inner = (shift(pool, descriptors, centres, label) @ centres.whitening for descriptors in (whole, objects))
+def shown_by(pool: Pool, whole: np.ndarray, part: np.ndarray, centres: Centres, label: int) -> float:
+    """The share of a class's difference that a part of its images shows."""
+    overall, inner = (shift(pool, descriptors, centres, label) @ centres.whitening for descriptors in (whole, part))
     return float(inner @ overall / max(overall @ overall, 1e-9))

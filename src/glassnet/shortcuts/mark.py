@@ -21,6 +21,7 @@ class Mark(Cue):
     headline = "The model relies on a mark in the image."
     sought = "a tag, watermark, caption, ruler or frame of its own"
     advice = "Take the mark off the training images, or put it on every class alike"
+    foreign = True
 
     def __init__(self, pool: Pool) -> None:
         self._marks = find_marks(pool)

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from glassnet.shortcuts.mark_fixed import Shared
-from glassnet.shortcuts.mark_template import BOLD, MovingMark, best_matches, edges, length
+from glassnet.shortcuts.mark_template import BOLD, MovingMark, best_matches, cosines, edges, length, matted
 
 SEED_IMAGES, SEEDS = 3, 5  # patches are taken from this many images; this many by each way of choosing
 REFINED = 4
@@ -15,10 +15,11 @@ LEAST_COSINE, LEAST_LEAD = 0.6, 0.1
 
 def find_moving(own: Tensor, others: Tensor, evidence: Tensor | None) -> MovingMark | None:
     """Try the boldest patches of a few images, and those where the model's `evidence` for the class falls."""
+    own, others = matted(own), matted(others)
     fields, rest = edges(own, BOLD), edges(others, BOLD)
     side = max(7, round(min(own.shape[2:]) / 9) | 1)
     bold = length(fields[:SEED_IMAGES]) ** 2
-    heats = [bold] if evidence is None else [bold, bold.sqrt() * evidence]
+    heats = [bold] if evidence is None else [bold, bold.sqrt() * F.pad(evidence, (1, 1, 1, 1))]
     patches = torch.cat(
         [_around(fields[[i] * SEEDS], _peaks(heat[i], side), side) for heat in heats for i in range(len(bold))]
     )
@@ -31,7 +32,7 @@ def find_moving(own: Tensor, others: Tensor, evidence: Tensor | None) -> MovingM
         patches = torch.stack(
             [_around(fields[rows], places[rows, p], side).mean(0) for p, rows in zip(best, better.T, strict=True)]
         )
-    if scores[:, best[0]].median() < LEAST_COSINE or lead[best[0]] < LEAST_LEAD:
+    if scores[:, best[0]].median() < LEAST_COSINE or min(lead[best[0]], _uniqueness(fields, patches[0])) < LEAST_LEAD:
         return None
     centred = _centred(own[better[:, 0]], places[better[:, 0], best[0]])
     y, x = (whole // 2 for whole in own.shape[2:])
@@ -41,7 +42,15 @@ def find_moving(own: Tensor, others: Tensor, evidence: Tensor | None) -> MovingM
     parts = Shared(shared.outline * near, shared.steady & near.numpy(), shared.colours).marks()
     core = np.s_[y - side // 2 : y + side // 2 + 1, x - side // 2 : x + side // 2 + 1]
     area = next((part.area for part in parts if part.area[core].any()), None)
-    return None if area is None else MovingMark(area, patches[0])
+    return None if area is None else MovingMark(area[1:-1, 1:-1], patches[0])
+
+
+def _uniqueness(fields: Tensor, patch: Tensor) -> Tensor:
+    """How far the best match leads the best one elsewhere. A mark is in one place; a grain is everywhere."""
+    matches, side = cosines(fields, patch[None]), patch.shape[-1]
+    best = matches.amax((2, 3), keepdim=True)
+    near = F.max_pool2d((matches == best).float(), 2 * side + 1, 1, side) > 0
+    return (best.flatten() - matches.masked_fill(near, 0).amax((1, 2, 3))).median()
 
 
 def _peaks(heat: Tensor, side: int) -> Tensor:

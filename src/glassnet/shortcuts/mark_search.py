@@ -18,7 +18,8 @@ from glassnet.shortcuts.mark_template import FixedMark, MovingMark, Template, le
 from glassnet.shortcuts.pool import Pool
 
 OWN, OTHERS = 60, 60  # images that a fixed mark is looked for in; a quarter of that for a moving one
-REPEATS = 0.7  # a fixed mark's least score on the confirming images; what chance gave the search does not repeat
+# The share of its score that a mark must keep on the confirming images; what chance gave the search is lost.
+REPEATS = {FixedMark: 0.7, MovingMark: 0.85}
 
 
 @dataclass(frozen=True, eq=False)

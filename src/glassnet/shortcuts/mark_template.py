@@ -23,6 +23,12 @@ def shrunk(pixels: Tensor) -> Tensor:
     )
 
 
+def matted(images: Tensor) -> Tensor:
+    """With a one-pixel border of each image's median colour, so that a mark at the edge has a whole outline."""
+    usual = images.flatten(2).median(2).values[..., None, None]
+    return F.pad(images - usual, (1, 1, 1, 1)) + usual
+
+
 def edges(images: Tensor, knee: float) -> Tensor:
     """Each pixel's steps down and across, in grey and in colour, squashed to a length below 1."""
     if images.shape[1] == 3:
@@ -36,12 +42,17 @@ def length(field: Tensor) -> Tensor:
     return field.square().sum(-3).sqrt()
 
 
-def best_matches(fields: Tensor, patches: Tensor) -> tuple[Tensor, Tensor]:
-    """For N fields and P patches: the highest cosine (N x P), and its patch's centre (N x P x 2)."""
+def cosines(fields: Tensor, patches: Tensor) -> Tensor:
+    """How well each of P patches matches at each place of N fields: N x P x H x W."""
     side = patches.shape[-1]
     energy = F.avg_pool2d(fields.square().sum(1, keepdim=True), side, 1, side // 2) * side**2
     units = patches / patches.flatten(1).norm(dim=1).clamp_min(1e-6).view(-1, 1, 1, 1)
-    best, place = (F.conv2d(fields, units, padding=side // 2) / (energy + 0.1).sqrt()).flatten(2).max(2)
+    return F.conv2d(fields, units, padding=side // 2) / (energy + 0.1).sqrt()
+
+
+def best_matches(fields: Tensor, patches: Tensor) -> tuple[Tensor, Tensor]:
+    """The highest cosine (N x P), and its place (N x P x 2)."""
+    best, place = cosines(fields, patches).flatten(2).max(2)
     return best, torch.stack([place // fields.shape[3], place % fields.shape[3]], dim=2)
 
 
@@ -72,8 +83,8 @@ class MovingMark:
     least: float = 0.0
 
     def match(self, images: Tensor) -> tuple[np.ndarray, np.ndarray]:
-        scores, places = best_matches(edges(images, BOLD), self.patch[None])
-        return scores[:, 0].numpy(), places[:, 0].numpy() - np.array(self.area.shape) // 2
+        scores, places = best_matches(edges(matted(images), BOLD), self.patch[None])
+        return scores[:, 0].numpy(), (places[:, 0].numpy() - 1) - np.array(self.area.shape) // 2
 
 
 Template = FixedMark | MovingMark

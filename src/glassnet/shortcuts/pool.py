@@ -22,16 +22,17 @@ class Pool:
     images: Decoded
     clf: Classifier
     seed: int
+    classes_left_out: int = 0  # of the data that it was drawn from
     part_of: tuple["Pool", np.ndarray] | None = None  # whose masks it shares, and its rows there
 
     @classmethod
     def draw(cls, data: Dataset, clf: Classifier, *, seed: int, size: int | None = None) -> "Pool":
-        size, order = size or usual_size(data), drawing_order(data, seed)
+        size, order = size or min(wanted_size(data), MOST), drawing_order(data, seed)
         images = Decoded.of(data[order[:size]], clf.frame)
         if len(images) < size < len(data):  # make up for the unreadable ones
             images = Decoded.of(data[order[: 2 * size * size // len(images)]], clf.frame)
             images = images[np.arange(min(size, len(images)))]
-        return cls(images, clf, seed)
+        return cls(images, clf, seed, len(np.unique(data.labels)) - len(np.unique(images.data.labels)))
 
     def __len__(self) -> int:
         return len(self.images)
@@ -69,8 +70,8 @@ class Pool:
         return picture(self.pixels(np.array([row]))[0].numpy())
 
 
-def usual_size(data: Dataset) -> int:
-    return min(max(EACH_CLASS * len(np.unique(data.labels)), FEWEST), MOST)
+def wanted_size(data: Dataset) -> int:
+    return max(EACH_CLASS * len(np.unique(data.labels)), FEWEST)
 
 
 def drawing_order(data: Dataset, seed: int) -> np.ndarray:

@@ -17,6 +17,7 @@ FALSE_ALARMS = 0.05 / 4  # for each of the four cues; its classes share this aga
 FEWEST, ENOUGH = 8, 30  # images for a problem, and for an all-clear
 INTACT = 0.6  # of the accuracy above chance, which the control edit must leave
 BETTER_MASKS = "Look at the edited images. If objects are cut out badly, give masks with --masks."
+INHERENT = 3  # times the threshold, for a cue that only the objects show: it must all but decide alone
 MORE_IMAGES = "Audit on more images, or with --thorough."
 
 
@@ -38,6 +39,7 @@ class Reliance:
     swaps: Swaps | None = None
     estimate: Estimate | None = None
     control: float | None = None
+    limit: float | None = None  # what `estimate` was held against
     classes: tuple[int, ...] = ()  # strongest first
     by_class: dict[int, Estimate] = field(default_factory=dict)
     doubt: str = ""  # why it is inconclusive
@@ -50,10 +52,10 @@ def measure_reliance(cue: Cue, pool: Pool, threshold: float, donors: Sequence[in
     usable = cue.usable(pool)
     if cue.searched and not cue.links:
         return _all_searched(Reliance(cue, "ok"), pool)
-    if len(np.unique(pool.labels[usable])) < 2 or usable.mean() < 0.25:
+    trials = trials_for(cue, pool, donors)
+    if len(trials[0]) == 0 or usable.mean() < 0.25:
         doubt = f"an object could be told from its background in only {usable.sum()} of {len(pool)} images"
         return Reliance(cue, "inconclusive", doubt=doubt, remedy="If they do show objects, give masks with --masks.")
-    trials = trials_for(cue, pool, donors)
     swaps = swap_test(pool.clf, cue, pool, pool.logits, trials)
     if failure := _failed_control(cue, swaps, len(pool.clf.classes)):
         return failure
@@ -85,8 +87,14 @@ def trials_for(
 
 def _all_searched(found: Reliance, pool: Pool) -> Reliance:
     missed = len(np.unique(pool.labels)) - len(links.searchable(pool))
-    if found.status != "ok" or not missed:
+    if found.status != "ok" or not (missed or pool.classes_left_out):
         return found
+    if not missed:
+        doubt = (
+            f"nothing was found in the {len(links.searchable(pool))} classes searched, "
+            f"but {pool.classes_left_out} were left out"
+        )
+        return replace(found, status="inconclusive", doubt=doubt, remedy="Search them all with --thorough.")
     doubt = f"the search needs {links.FEWEST} images of a class, and {missed} of the classes have fewer"
     return replace(found, status="inconclusive", doubt=doubt, remedy="Audit on more images of each class.")
 
@@ -127,30 +135,36 @@ def _shares(swaps: Swaps) -> list[Effect]:
 
 
 def _pulls(cue: Cue, swaps: Swaps) -> list[Effect]:
-    """The share of answers that follow the cue: to a class when given its cue, and away from it without."""
+    """The share of answers that move to a class when they are given its cue; for a mark, also those that
+    leave the class without it. A blue sign that is lost once it is no longer blue proves no shortcut."""
     original, control, swapped = (
         said.predicted == swaps.rivals for said in (swaps.original, swaps.control, swaps.swapped)
     )
-    gained, lost = swapped.astype(float) - control, swaps.right(swaps.control) - swaps.right(swaps.swapped)
-    wrong, linked = 1 - swaps.right(swaps.original), np.isin(swaps.rivals, list(cue.links))
-
-    def pull(label: int | None, where: np.ndarray, harm: float = 0) -> Effect:
-        return Effect(label, where, gained - harm, None, float(control[where].mean() - original[where].mean()))
-
-    effects = [pull(None, linked)]
+    gained, right = swapped.astype(float) - control, swaps.right(swaps.original)
+    added = [label for label, link in cue.links.items() if not link.inherent]
+    scopes: list[tuple[int | None, np.ndarray]] = [(None, np.isin(swaps.rivals, added or list(cue.links)))]
+    losses = []
     for label in cue.links:
         given, own = swaps.rivals == label, swaps.labels == label
-        if cue.removable:
-            harmless = float((swaps.right(swaps.original) - swaps.right(swaps.control))[own].mean())
-            effects += [pull(label, given), Effect(label, own, lost, None, harmless)]
-        else:  # blur harms any model a little; the class's own images, which have it, show how much
-            effects.append(
-                pull(label, given, max(wrong[own].mean() - wrong[~own].mean(), 0) / (len(set(swaps.labels)) - 1))
+        scopes.append((label, given))
+        if cue.foreign and own.any():
+            kept = swaps.right(swaps.control)
+            losses.append(
+                Effect(label, own, kept - swaps.right(swaps.swapped), None, float((right - kept)[own].mean()))
             )
-    if not cue.removable:  # the overall figure bears the same allowance
-        harms = sum((gained - effect.top) * effect.where for effect in effects[1:])
-        effects[0] = replace(effects[0], top=gained - harms)
-    return [effect for effect in effects if effect.where.any()]
+        if not cue.removable and own.any():  # blur harms any model a little; the class's own images show how much
+            gained[given] -= max(right[~own].mean() - right[own].mean(), 0) / (len(set(swaps.labels)) - 1)
+    gains = [
+        Effect(label, where, gained, None, float(control[where].mean() - original[where].mean()))
+        for label, where in scopes
+        if where.any()
+    ]
+    return gains + losses
+
+
+def _is_inherent(cue: Cue, label: int | None) -> bool:
+    chosen = [link for c, link in cue.links.items() if label in (None, c)]
+    return bool(chosen) and all(link.inherent for link in chosen)
 
 
 def _judge(cue: Cue, swaps: Swaps, effects: list[Effect], threshold: float) -> Reliance:
@@ -159,15 +173,16 @@ def _judge(cue: Cue, swaps: Swaps, effects: list[Effect], threshold: float) -> R
     plain = [swaps.measure(e.top, e.bottom, where=e.where) for e in effects]
     strict = [swaps.measure(e.top, e.bottom, where=e.where, alpha=FALSE_ALARMS / len(effects)) for e in effects]
     order = sorted(range(len(effects)), key=lambda i: -plain[i].value)
-    reached = [i for i in order if plain[i].value >= threshold]
-    proven = [i for i in reached if strict[i].low > threshold / 3 and plain[i].n >= FEWEST]
-    suspect = [i for i in reached if plain[i].low > threshold / 3 and plain[i].n >= FEWEST]
+    limits = [threshold * (INHERENT if _is_inherent(cue, effect.label) else 1) for effect in effects]
+    reached = [i for i in order if plain[i].value >= limits[i]]
+    proven = [i for i in reached if strict[i].low > limits[i] / 3 and plain[i].n >= FEWEST]
+    suspect = [i for i in reached if plain[i].low > limits[i] / 3 and plain[i].n >= FEWEST]
     by_class: dict[int, Estimate] = {}
     for i in order:
         if (label := effects[i].label) is not None:
             by_class.setdefault(label, plain[i])
     shown = 0 if 0 in proven else next(iter(proven or suspect), 0)
-    found = Reliance(cue, "ok", swaps, plain[shown], effects[shown].control, by_class=by_class)
+    found = Reliance(cue, "ok", swaps, plain[shown], effects[shown].control, limits[shown], by_class=by_class)
     if proven:
         named = [effects[i].label for i in (reached if shown == 0 else proven)]
         strongest = max(by_class[c].value for c in by_class)
@@ -176,7 +191,9 @@ def _judge(cue: Cue, swaps: Swaps, effects: list[Effect], threshold: float) -> R
         if cue.searched and len(set(swaps.labels)) == 2:  # each loses what the other gains; the cue knows whose it is
             classes = list(cue.links)
         return replace(found, status="problem", classes=tuple(classes))
-    if suspect or plain[0].high >= threshold or len(set(swaps.rows)) < ENOUGH:
-        doubt = f"{len(set(swaps.rows))} images cannot tell whether its effect is above or below {percent(threshold)}"
+    if suspect or plain[0].high >= limits[0] or len(set(swaps.rows)) < ENOUGH:
+        doubt = (
+            f"{len(set(swaps.rows))} images cannot tell whether its effect is above or below {percent(limits[shown])}"
+        )
         return replace(found, status="inconclusive", doubt=doubt, remedy=MORE_IMAGES)
     return found

@@ -15,11 +15,13 @@ from glassnet.progress import note
 from glassnet.shortcuts.diagnosis import CUES, Diagnosis
 from glassnet.shortcuts.outcome import Repair, compare, unchanged
 from glassnet.shortcuts.pool import Pool, drawing_order
-from glassnet.shortcuts.retraining import Retraining, images_seen
+from glassnet.shortcuts.retraining import MOST_SEEN, Retraining, images_seen
 
 FEWEST = 10  # images of each class
 FITTED_MOST, CHOSEN_MOST, REPORTED_MOST = 3000, 300, 400
-NEAR = 0.04  # a depth is enough if, with the cues scrambled, it comes this near to the old ordinary accuracy
+# A depth is enough if, with the cues scrambled, it comes this near to the old accuracy, which the cues helped.
+NEAR = 0.04
+NEAR_IF_LARGE = (0.08, 0.15)  # after the first depth and after the second: going deeper then takes minutes
 
 
 def repair(
@@ -70,14 +72,15 @@ def _choose(retraining: Retraining) -> tuple[str, Classifier]:
     pool = retraining.choosing
     right = pool.logits.argmax(1) == pool.labels
     recalls = [right[pool.labels == c].mean() for c in np.unique(pool.labels)]
-    goal, luck = (np.mean(recalls) + min(recalls)) / 2 - max(NEAR, 1 / len(pool)), max(0.01, 1 / len(pool))
+    goal, luck = (np.mean(recalls) + min(recalls)) / 2, max(0.01, 1 / len(pool))
+    large = images_seen(pool.clf) < MOST_SEEN and not retraining.thorough
     best, method, chosen = retraining.score(pool.clf), "unchanged", pool.clf
-    for name, candidate in retraining.candidates():
+    for depth, (name, candidate) in enumerate(retraining.candidates()):
         score = retraining.score(candidate)
         note(f"{name.capitalize()}: {score:.0%} on held-out images with the cues scrambled")
         if score > best + (0 if chosen is pool.clf else luck):
             best, method, chosen = score, name, candidate
-        if chosen is not pool.clf and best >= goal:
+        if chosen is not pool.clf and best >= goal - max(NEAR_IF_LARGE[min(depth, 1)] if large else NEAR, luck):
             break
     return method, chosen
 

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from math import ceil
 
 import numpy as np
 import torch
@@ -23,9 +24,8 @@ from glassnet.training.head import fit_head
 from glassnet.training.loop import Diverged, accuracy
 
 OPERATIONS = 2e13  # for one run of training: a few minutes on two cores
-FEWEST_SEEN, MOST_SEEN = 1500, 30_000  # images shown in that run
+FEWEST_SEEN, MOST_SEEN = 1500, 20_000  # images shown in that run
 FINE_TUNING_SEEN = 5000
-RETRAIN_FROM = 10_000  # a model that can be shown fewer is too large to learn anew
 HEAD_COPIES = 3000  # edited images that the last layer is fitted to, up to eight of each
 PENALTIES = (1000.0, 100.0, 10.0, 1.0)
 
@@ -50,7 +50,7 @@ class Retraining:
             self._refit(module.get_submodule(clf.head), clf.head)
             yield "last layer refitted", clf.with_module(module)
         steps = [("fine-tuned", True, min(seen, FINE_TUNING_SEEN)), ("retrained", False, seen)]
-        for name, gentle, count in steps[: 1 + (seen >= RETRAIN_FROM or self.thorough)]:
+        for name, gentle, count in steps:
             trained = copy.deepcopy(module)
             try:
                 self._train(trained, count, gentle=gentle)
@@ -78,7 +78,7 @@ class Retraining:
     @cached_property
     def _held_out(self) -> tuple[Tensor, Tensor]:
         pool, draws = self.choosing, generator(self.choosing.seed, "choosing")
-        rows = self._rows(pool, int(np.clip(300 // len(pool), 2, 8)))
+        rows = self._rows(pool, int(np.clip(200 // len(pool), 2, 8)))
         pixels = torch.cat([(self.scrambled(pool, part, draws) * 255).round().byte() for part in chunks(rows, 64)])
         return pixels, torch.from_numpy(pool.labels[rows])
 
@@ -99,7 +99,9 @@ class Retraining:
 
     def _train(self, module: nn.Module, seen: int, *, gentle: bool) -> None:
         pool, draws = self.fitting, generator(self.fitting.seed, "training", gentle)
-        rows, (pixels, labels) = self._rows(pool, 1), self._held_out
+        passes = int(np.clip(round(seen / len(pool)), 8 if self.thorough else 1, 10 if gentle else 30))
+        copies = ceil(passes / (5 if gentle else 10))  # or validating would take as long as training
+        rows, (pixels, labels) = self._rows(pool, copies), self._held_out
 
         def forward(batch: Tensor) -> Tensor:
             module.training = False  # or an Inception would return its auxiliary heads as well
@@ -115,7 +117,7 @@ class Retraining:
             loss=partial(F.cross_entropy, label_smoothing=0.05),
             metrics={"accuracy": accuracy},
             optimizers=optimizers.fine_tuning(module, 5e-3) if gentle else optimizers.from_scratch(module, 0.02),
-            epochs=int(np.clip(round(seen / len(rows)), 8 if self.thorough else 1, 12 if gentle else 30)),
+            epochs=ceil(passes / copies),
             batch_size=16 if gentle else 48,
             seed=pool.seed,
             forward=forward,

@@ -1,6 +1,6 @@
 """Blur, noise or compression, as when one class came from another camera."""
 
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from glassnet.randomness import generator
 from glassnet.shortcuts.cue import Cue
 from glassnet.shortcuts.degradations import LADDERS, Degradation, blockiness
 from glassnet.shortcuts.descriptors import GRAIN_FLOOR, describe_all, grain, interior, region
-from glassnet.shortcuts.links import ON_OBJECT, Centres, find_links, shift
+from glassnet.shortcuts.links import ON_OBJECT, Centres, Link, find_links, shift
 from glassnet.shortcuts.pool import Pool
 
 Step = tuple[Degradation | None, bool]  # and whether to add it or undo it
@@ -41,9 +41,7 @@ class Texture(Cue):
         self._worn = lru_cache(maxsize=2**16)(self._find_worn)
         whole = np.stack([_measure(self._photo(pool, row), pool.images.frame) for row in range(len(pool))])
         links, self._centres = find_links(pool, whole, FLOOR)
-        fits = self._fit(pool, whole, list(links))
-        if len(np.unique(pool.labels)) == 2:  # sharp against blurred is one cue, not two
-            fits = dict(list(fits.items())[:1])
+        fits = self._fit(pool, whole, links)
         if fits and pool.masks.origin != "backdrop":
             objects = describe_all(pool, grain, "object")
             fits = {c: fit for c, fit in fits.items() if self._covers_objects(pool, objects, c, fit)}
@@ -94,21 +92,30 @@ class Texture(Cue):
                 edited[i] += torch.from_numpy(_framed(after, frame) - _framed(before, frame))
         return edited.clamp(0, 1)
 
-    def _fit(self, pool: Pool, whole: np.ndarray, labels: list[int]) -> dict[int, Degradation]:
-        """For each class, the degradation that best accounts for how it differs. Best fit first."""
-        order, tried, found = pool.images.data.shuffled_rows(pool.seed), {}, []
-        for label in labels:
-            rows = order[np.isin(pool.labels[order], self._centres.unlike(label))][:TRIED_ON]
-            for row in track([row for row in rows if row not in tried], "Comparing textures"):
-                tried[row] = self._ladders(pool, row)
+    def _fit(self, pool: Pool, whole: np.ndarray, links: dict[int, Link]) -> dict[int, Degradation]:
+        """The clearest case first. Later ones are held against the undegraded classes alone, since beside a
+        noisy class every other looks blurred."""
+        order, ladders = pool.images.data.shuffled_rows(pool.seed), cache(partial(self._ladders, pool))
+        fits: dict[int, Degradation] = {}
+
+        def fit(label: int) -> tuple[float, Degradation] | None:
+            others = order[np.isin(pool.labels[order], [c for c in self._centres.unlike(label) if c not in fits])]
+            if len(others) == 0:
+                return None
+            rows = others[:TRIED_ON]
             changes = {
-                kind: np.median([tried[row][kind] for row in rows], axis=0) - np.median(whole[rows], axis=0)
+                kind: np.median([ladders(row)[kind] for row in rows], axis=0) - np.median(whole[rows], axis=0)
                 for kind in LADDERS
             }
-            found.append(
-                (*_best_fit(changes, shift(pool, whole, self._centres, label), self._centres.whitening), label)
-            )
-        return {label: fit for explained, fit, label in sorted(found, key=lambda f: -f[0]) if explained >= EXPLAINED}
+            goal = np.median(whole[pool.labels == label], axis=0) - np.median(whole[others], axis=0)
+            explained, degradation = _best_fit(changes, goal, self._centres.whitening)
+            return (explained * links[label].strength, degradation) if explained >= EXPLAINED else None
+
+        first = {label: found[0] for label in track(links, "Comparing textures") if (found := fit(label))}
+        for label in sorted(first, key=lambda label: -first[label]):
+            if found := fit(label):
+                fits[label] = found[1]
+        return fits
 
     def _covers_objects(self, pool: Pool, objects: np.ndarray, label: int, fit: Degradation) -> bool:
         """A camera blurs the object too; a calm sea is smooth only round it."""
