@@ -68,8 +68,8 @@ def before_and_after(examples: Sequence[tuple[Panel, Panel]], bars: Mapping[str,
         for axis, pair in zip(axes, examples, strict=True):
             image, answer = pair[side]
             axis.imshow(image)
-            axis.set_title(answer, fontsize=10, y=-0.22, color=GREEN if answer[0] == "✓" else RED, parse_math=False)
-            axis.set_axis_off()
+            axis.set_xlabel(answer, color=GREEN if answer[0] == "✓" else RED, parse_math=False)
+            axis.set(xticks=[], yticks=[], frame_on=False)
         drawn = chart.barh(list(bars), [values[side] for values in bars.values()], height=0.6, color=(GREY, BLUE)[side])
         chart.bar_label(drawn, fmt="{:.0%}", padding=3)
         chart.set(xlim=(0, 1.25), xticks=[])

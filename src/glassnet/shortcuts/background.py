@@ -17,7 +17,7 @@ from glassnet.shortcuts.fills import mirror_fill, smooth_fill
 from glassnet.shortcuts.links import find_links
 from glassnet.shortcuts.pool import Pool
 
-FAR = 0.05  # of the image's side
+FAR, TRIM = 0.05, (0.0, 0.025)  # of the image's side
 
 
 class Background(Cue):
@@ -29,6 +29,7 @@ class Background(Cue):
 
     fill: Callable[[Tensor, np.ndarray], Tensor] = staticmethod(mirror_fill)
     far = False
+    trim = 0  # pixels taken off the object's outline
     held: Sequence[Cue] = ()
 
     def __init__(self, pool: Pool) -> None:
@@ -54,14 +55,17 @@ class Background(Cue):
         holes = _widened(pool.masks.loose[donors]) if self.far else pool.masks.loose[donors]
         scenes = torch.stack([self.fill(*both) for both in zip(photos, holes, strict=True)])
         own = torch.from_numpy(rows == donors)[:, None, None, None]  # a class's only image: its own, mirrored
-        return _paste(pixels, pool.masks.objects[rows], torch.where(own, scenes.flip(3), scenes))
+        objects = ndimage.minimum_filter(pool.masks.objects[rows], size=(1, 2 * self.trim + 1, 2 * self.trim + 1))
+        return _paste(pixels, objects, torch.where(own, scenes.flip(3), scenes))
 
     def remove(self, pool: Pool, pixels: Tensor, rows: np.ndarray) -> Tensor:
         return _paste(pixels, pool.masks.objects[rows], torch.full_like(pixels, 0.45))
 
     def scramble(self, pool: Pool, pixels: Tensor, rows: np.ndarray, draws: np.random.Generator) -> Tensor:
-        """With the other fill, so that a later test is not passed by having learned this one's look."""
-        return Cue.scramble(self.but(fill=smooth_fill), pool, pixels, rows, draws)
+        """With the other fill, so that a later test is not passed by having learned this one's look; and with
+        found masks trimmed, or a rim of snow would go on telling the wolf."""
+        trim = int(draws.uniform(*TRIM) * min(pixels.shape[2:])) if pool.masks.origin == "dinov2" else 0
+        return Cue.scramble(self.but(fill=smooth_fill, trim=trim), pool, pixels, rows, draws)
 
     def describe(self, label: int) -> str:
         return "backgrounds of a kind of their own"

@@ -66,7 +66,7 @@ def _confirmed(pool: Pool, images: Tensor, label: int, template: Template) -> Fo
     link = confirm(pool, label, scores >= least)
     if link is None:
         return None
-    if isinstance(template, FixedMark) and np.median(scores[link.carriers & own & ~pool.searching]) < REPEATS * typical:
+    if np.median(scores[link.carriers & own & ~pool.searching]) < REPEATS[type(template)] * typical:
         return None
     return Found(label, replace(template, least=least), link, offsets[link.carriers & own])
 

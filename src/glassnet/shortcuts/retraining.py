@@ -79,14 +79,14 @@ class Retraining:
     def _held_out(self) -> tuple[Tensor, Tensor]:
         pool, draws = self.choosing, generator(self.choosing.seed, "choosing")
         rows = self._rows(pool, int(np.clip(200 // len(pool), 2, 8)))
-        pixels = torch.cat([(self.scrambled(pool, part, draws) * 255).round().byte() for part in chunks(rows, 64)])
+        pixels = torch.cat([(self.scrambled(pool, part, draws) * 255).round().byte() for part in chunks(rows, 16)])
         return pixels, torch.from_numpy(pool.labels[rows])
 
     def _refit(self, head: nn.Module, layer: str) -> None:
         pool, draws = self.fitting, generator(self.fitting.seed, "head")
         features = partial(pool.clf.activations, layer=layer, entering=True)
         rows = self._rows(pool, int(np.clip(HEAD_COPIES // len(pool), 2, 8)))
-        batches = track(chunks(rows, 64), "Refitting the last layer")
+        batches = track(chunks(rows, 16), "Refitting the last layer")
         inputs = torch.cat([features(self.scrambled(pool, part, draws)) for part in batches])
         held = torch.cat([features(part / 255) for part in self._held_out[0].split(256)])
         fits = []
