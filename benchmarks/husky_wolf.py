@@ -3,7 +3,7 @@
 python benchmarks/husky_wolf.py DATA [--folds 5] [--seed 10]
 
 Each fold's figures are the repair's own report: held-out animals on held-out donors' backgrounds, with the
-mirror fill. The repair trains on other photos, with the smooth fill.
+mirror fill. The repair trains on other photos, with other fills.
 """
 
 import argparse

@@ -13,7 +13,7 @@ from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.pictures import outlined
 from glassnet.shortcuts.cue import Cue
 from glassnet.shortcuts.descriptors import GRAIN_FLOOR, TONE_FLOOR, describe_all, grain, tone
-from glassnet.shortcuts.fills import mirror_fill, smooth_fill
+from glassnet.shortcuts.fills import mirror_fill, patch_fill, smooth_fill
 from glassnet.shortcuts.links import find_links
 from glassnet.shortcuts.pool import Pool
 
@@ -62,10 +62,11 @@ class Background(Cue):
         return _paste(pixels, pool.masks.objects[rows], torch.full_like(pixels, 0.45))
 
     def scramble(self, pool: Pool, pixels: Tensor, rows: np.ndarray, draws: np.random.Generator) -> Tensor:
-        """With the other fill, so that a later test is not passed by having learned this one's look; and with
+        """With the other fills, so that a later test is not passed by having learned this one's look; and with
         found masks trimmed, or a rim of snow would go on telling the wolf."""
         trim = int(draws.uniform(*TRIM) * min(pixels.shape[2:])) if pool.masks.origin == "dinov2" else 0
-        return Cue.scramble(self.but(fill=smooth_fill, trim=trim), pool, pixels, rows, draws)
+        fill = patch_fill if draws.random() < 0.8 else smooth_fill
+        return Cue.scramble(self.but(fill=fill, trim=trim), pool, pixels, rows, draws)
 
     def describe(self, label: int) -> str:
         return "backgrounds of a kind of their own"

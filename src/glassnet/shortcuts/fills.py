@@ -1,4 +1,4 @@
-"""Two ways to close the hole that a removed object or mark leaves. Images are C x H x W in 0..1."""
+"""Ways to close the hole that a removed object or mark leaves. Images are C x H x W in 0..1."""
 
 import numpy as np
 import torch
@@ -32,3 +32,14 @@ def mirror_fill(image: Tensor, hole: np.ndarray) -> Tensor:
     mirrored = np.abs(2 * nearest - np.indices(hole.shape))
     y, x = np.where(mirrored > limits, 2 * limits - mirrored, mirrored)  # bounced off the image's border
     return smooth_fill(image, hole)[:, y, x]
+
+
+def patch_fill(image: Tensor, hole: np.ndarray) -> Tensor:
+    """Copy in other parts of the picture, from half or a quarter of its size away."""
+    filled, missing = smooth_fill(image, hole), hole.copy()
+    for quarters in ((0, 2), (2, 0), (2, 2), (0, 1), (0, 3), (1, 0), (3, 0), (1, 1), (3, 3), (1, 3), (3, 1)):
+        offset = [steps * side // 4 for steps, side in zip(quarters, hole.shape, strict=True)]
+        taken = missing & np.roll(~hole, offset, (0, 1))
+        filled = torch.where(torch.from_numpy(taken), image.roll(offset, (1, 2)), filled)
+        missing &= ~taken
+    return filled

@@ -21,7 +21,7 @@ FEWEST = 10  # images of each class
 FITTED_MOST, CHOSEN_MOST, REPORTED_MOST = 3000, 300, 400
 # A depth is enough if, with the cues scrambled, it comes this near to the old accuracy, which the cues helped.
 NEAR = 0.04
-NEAR_IF_LARGE = (0.08, 0.15)  # after the first depth and after the second: going deeper then takes minutes
+NEAR_IF_LARGE = (0.05, 0.12)  # after the first depth and after the second: going deeper then takes minutes
 
 
 def repair(
@@ -80,7 +80,9 @@ def _choose(retraining: Retraining) -> tuple[str, Classifier]:
         note(f"{name.capitalize()}: {score:.0%} on held-out images with the cues scrambled")
         if score > best + (0 if chosen is pool.clf else luck):
             best, method, chosen = score, name, candidate
-        if chosen is not pool.clf and best >= goal - max(NEAR_IF_LARGE[min(depth, 1)] if large else NEAR, luck):
+        if chosen is not pool.clf and best >= goal - (
+            NEAR_IF_LARGE[min(depth, 1)] + luck if large else max(NEAR, luck)
+        ):
             break
     return method, chosen
 

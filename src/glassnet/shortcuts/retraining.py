@@ -20,12 +20,13 @@ from glassnet.shortcuts.cue import Cue
 from glassnet.shortcuts.pool import Pool
 from glassnet.training import Examples, fit, optimizers
 from glassnet.training.augment import jitter
-from glassnet.training.head import fit_head
+from glassnet.training.head import drift, fit_head
 from glassnet.training.loop import Diverged, accuracy
 
 OPERATIONS = 2e13  # for one run of training: a few minutes on two cores
 FEWEST_SEEN, MOST_SEEN = 1500, 20_000  # images shown in that run
 FINE_TUNING_SEEN = 5000
+RETRAIN_FROM = 300  # on fewer images, a large model would only forget what it knew
 HEAD_COPIES = 3000  # edited images that the last layer is fitted to, up to eight of each
 PENALTIES = (1000.0, 100.0, 10.0, 1.0)
 
@@ -50,6 +51,8 @@ class Retraining:
             self._refit(module.get_submodule(clf.head), clf.head)
             yield "last layer refitted", clf.with_module(module)
         steps = [("fine-tuned", True, min(seen, FINE_TUNING_SEEN)), ("retrained", False, seen)]
+        if seen < MOST_SEEN and len(self.fitting) < RETRAIN_FROM:
+            steps.pop()
         for name, gentle, count in steps:
             trained = copy.deepcopy(module)
             try:
@@ -72,6 +75,12 @@ class Retraining:
             pixels = cue.scramble(pool, pixels, rows, draws)
         return pixels
 
+    @property
+    def _paired(self) -> bool:
+        """A cue that cannot be removed is scrambled by giving it to all, and the model would never meet an image
+        without it. So each is shown unedited too: with no label, only the demand that the answer stay the same."""
+        return not all(cue.removable for cue in self.cues)
+
     def _rows(self, pool: Pool, copies: int) -> np.ndarray:
         return np.tile(np.flatnonzero(np.all([cue.usable(pool) for cue in self.cues], axis=0)), copies)
 
@@ -89,9 +98,15 @@ class Retraining:
         batches = track(chunks(rows, 16), "Refitting the last layer")
         inputs = torch.cat([features(self.scrambled(pool, part, draws)) for part in batches])
         held = torch.cat([features(part / 255) for part in self._held_out[0].split(256)])
+        ignored = (
+            inputs
+            - torch.cat([features(pixels) for _, pixels in pool.images.batches(64, "Pairing")])[torch.from_numpy(rows)]
+            if self._paired
+            else None
+        )
         fits = []
         for penalty in PENALTIES:
-            fit_head(head, inputs, torch.from_numpy(pool.labels[rows]), penalty=penalty)
+            fit_head(head, inputs, torch.from_numpy(pool.labels[rows]), penalty=penalty, ignored=ignored)
             with torch.no_grad():
                 loss = F.cross_entropy(two_sided(head(held).flatten(1)), self._held_out[1])
             fits.append((float(loss), copy.deepcopy(head.state_dict())))
@@ -103,19 +118,24 @@ class Retraining:
         copies = ceil(passes / (5 if gentle else 10))  # or validating would take as long as training
         rows, (pixels, labels) = self._rows(pool, copies), self._held_out
 
+        def take(picked: np.ndarray) -> tuple[Tensor, Tensor]:
+            views = [self.scrambled(pool, rows[picked], draws)] + [pool.pixels(rows[picked])] * self._paired
+            return torch.cat(views, dim=1), torch.from_numpy(pool.labels[rows[picked]])  # jittered as one
+
         def forward(batch: Tensor) -> Tensor:
             module.training = False  # or an Inception would return its auxiliary heads as well
-            return pool.clf.run(module, batch)
+            views = torch.cat(batch.split(pool.clf.frame.channels, dim=1))
+            return pool.clf.run(module, views).unflatten(0, (-1, len(batch)))  # views x N x K
 
         module.to(pool.clf.device)
         fit(
             module,
-            Examples(
-                len(rows), lambda i: (self.scrambled(pool, rows[i], draws), torch.from_numpy(pool.labels[rows[i]]))
-            ),
+            Examples(len(rows), take),
             Examples(len(labels), lambda i: (pixels[i] / 255, labels[i])),
-            loss=partial(F.cross_entropy, label_smoothing=0.05),
-            metrics={"accuracy": accuracy},
+            loss=lambda logits, truth: (
+                F.cross_entropy(logits[0], truth, label_smoothing=0.05) + drift(logits[0] - logits[-1])
+            ),
+            metrics={"accuracy": lambda logits, truth: accuracy(logits[0], truth)},
             optimizers=optimizers.fine_tuning(module, 5e-3) if gentle else optimizers.from_scratch(module, 0.02),
             epochs=ceil(passes / copies),
             batch_size=16 if gentle else 48,
