@@ -80,9 +80,8 @@ def _drops(evidence: Evidence, rows: np.ndarray) -> np.ndarray:
         hidden = (torch.where((heat > cut[:, None, None])[:, None], blurred, pixels) for cut in cuts)
         return np.mean([clf.logits(h).softmax(1).gather(1, targets[:, None])[:, 0].numpy() for h in hidden], axis=0)
 
-    return (
-        (1 - np.stack([left(maps), left(shifted)], axis=1) / evidence.confidence[rows, None]).clip(min=-1).astype(float)
-    )
+    kept = np.stack([left(maps), left(shifted)], axis=1).astype(float) / evidence.confidence[rows, None]
+    return (1 - kept).clip(min=-1)
 
 
 def _gallery(evidence: Evidence) -> Gallery:

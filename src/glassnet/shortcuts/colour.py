@@ -47,13 +47,13 @@ class Colour(Cue):
         self._shifts = {label: shift(pool, whole, centres, label) for label in self.links}
         objects = whole
         if self.links and pool.masks.origin != "backdrop":  # a flat backdrop is no scene; its colour is a tint
-            objects, scenes = (describe_all(pool, tone, where) for where in ("object", "background"))
+            objects, cores, scenes = (describe_all(pool, tone, where) for where in ("object", "core", "background"))
             lit = np.median(scenes[:, MEAN]) > DARK
             # A tint covers everything. Snow is white only round the object, and a stop sign red only on it.
             self.links = {
                 c: replace(link, inherent=bool(lit and shown_by(pool, whole, scenes, centres, c) < ON_SCENE))
                 for c, link in self.links.items()
-                if shown_by(pool, whole, objects, centres, c) >= ON_OBJECT
+                if shown_by(pool, whole, cores, centres, c) >= ON_OBJECT
             }
         self._objects = {int(c): np.median(objects[pool.labels == c], axis=0) for c in np.unique(pool.labels)}
 

@@ -64,7 +64,8 @@ def grain(image: np.ndarray, within: np.ndarray | None = None) -> np.ndarray:
 
 
 def describe_all(pool: Pool, descriptor: Callable[..., np.ndarray], where: str = "interior") -> np.ndarray:
-    """A row for each image, of its `interior`, its `object` or its `background`."""
+    """A row for each image, of its `interior`, its `background`, its `object`, or the `core` of that: the half
+    that is least like the background in colour, since a thin stroke is mixed with what lies behind it."""
     images = (pool.pixels(np.array([row]))[0].numpy() for row in range(len(pool)))
     if where == "interior":
         return np.stack([descriptor(interior(image)) for image in images])
@@ -78,4 +79,10 @@ def region(pool: Pool, row: int, where: str) -> np.ndarray:
     # The object's heart, clear of any background at its edge; where there is no object, the middle.
     depth = ndimage.distance_transform_cdt(pool.masks.objects[row])
     heart = depth >= max(1, np.quantile(depth[depth > 0], 0.5)) if depth.max() > 0 else depth > 0
-    return heart if heart.sum() >= 8 else middle(size)
+    if heart.sum() < 16:
+        return heart if heart.sum() >= 8 else middle(size)
+    if where == "object":
+        return heart
+    image = pool.pixels(np.array([row]))[0].numpy()
+    apart = np.linalg.norm(image - np.median(image[:, region(pool, row, "background")], axis=1)[:, None, None], axis=0)
+    return heart & (apart >= np.median(apart[heart]))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from glassnet.classifier import Classifier
 from glassnet.classifier.matching import match_classes
@@ -52,7 +53,17 @@ def repair(
     if not cues:
         return unchanged(reporting, {name: r.doubt for name, r in found.items() if r.status == "inconclusive"})
     note(f"Repairing: {', '.join(cues)}")
-    method, repaired = _choose(Retraining(list(cues.values()), fitting, choosing, thorough))
+    for part in (fitting, choosing, reporting):
+        if not all(
+            len(set(part.labels[cue.usable(part)])) >= (len(clf.classes) if part is fitting else 1)
+            for cue in cues.values()
+        ):
+            raise InputError(
+                f"Too few of the {part.images.data.split_names()} images have a usable mask, "
+                "and the repair needs them for each class. Give masks for all splits with --masks."
+            )
+    with torch.inference_mode(False):
+        method, repaired = _choose(Retraining(list(cues.values()), fitting, choosing, thorough))
     return compare(reporting, cues, repaired, method)
 
 

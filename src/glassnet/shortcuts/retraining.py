@@ -98,12 +98,10 @@ class Retraining:
         batches = track(chunks(rows, 16), "Refitting the last layer")
         inputs = torch.cat([features(self.scrambled(pool, part, draws)) for part in batches])
         held = torch.cat([features(part / 255) for part in self._held_out[0].split(256)])
-        ignored = (
-            inputs
-            - torch.cat([features(pixels) for _, pixels in pool.images.batches(64, "Pairing")])[torch.from_numpy(rows)]
-            if self._paired
-            else None
-        )
+        ignored = None
+        if self._paired:
+            unedited = torch.cat([features(pixels) for _, pixels in pool.images.batches(64, "Pairing")])
+            ignored = inputs - unedited[torch.from_numpy(rows)]
         fits = []
         for penalty in PENALTIES:
             fit_head(head, inputs, torch.from_numpy(pool.labels[rows]), penalty=penalty, ignored=ignored)
