@@ -17,7 +17,7 @@ class Unsupported(InputError):
 
 def some(names: Iterable[object], limit: int = 6) -> str:
     """The first few names, quoted, for a message."""
-    listed = [repr(str(name)) for name in names]
+    listed = [repr(text if len(text) <= 60 else text[:57] + "...") for text in map(str, names)]
     rest = f" and {len(listed) - limit} more" if len(listed) > limit else ""
     return ", ".join(listed[:limit]) + rest
 

@@ -74,6 +74,6 @@ class Evidence:
         self, image: np.ndarray, caption: str, label: int, predicted: int, confidence: float | None = None
     ) -> Tile:
         """A picture with the model's answer under it."""
-        answer = self.name(predicted) + ("" if confidence is None else f" {percent(confidence)}")
+        answer = self.name(predicted) + ("" if confidence is None else f" ({percent(confidence)})")
         alt = f"An image of class {self.name(label)} ({caption}). The model says {answer}."
         return Tile(image, alt, caption, answer, "right" if predicted == label else "wrong")

@@ -37,7 +37,8 @@ def deletion(evidence: Evidence, threshold: float) -> Finding:
     status: Status = "inconclusive"
     summary, advice = (
         f"The heat maps could not be confirmed: {compared}.",
-        "Read them as hints only. More images would settle it.",
+        "Read them as hints only. Evidence that is spread over the whole image gives this result, "
+        "and so do few images.",
     )
     if gain.n >= FEWEST and gain.low > threshold:
         status, summary, advice = "ok", f"The heat maps point at what the model uses: {compared}.", ""

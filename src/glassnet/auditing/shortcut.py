@@ -97,8 +97,8 @@ def _summary(evidence: Evidence, found: Reliance) -> str:
     if found.status == "ok":
         opening = "Backgrounds differ by class, but the" if cue.links and not cue.searched else "The"
         return f"{has}{opening} model does not rely on the {cue.noun}{apart}: {result}."
-    names = listed([evidence.name(c) for c in found.classes])
-    return f"{has}The model relies on the {cue.noun} to recognise {names}{apart}: {result}."
+    names = f" to recognise {listed([evidence.name(c) for c in found.classes])}" if found.classes else ""
+    return f"{has}The model relies on the {cue.noun}{names}{apart}: {result}."
 
 
 def _advice(name: str, found: Reliance) -> str:

@@ -30,7 +30,7 @@ def audit(
     groups: Annotated[
         Checks, Option(metavar="COLUMN...", help="Compare the groups in these columns of a manifest.")
     ] = None,
-    more_groups: Annotated[Checks, typer.Argument(hidden=True, metavar="")] = None,
+    more_groups: Annotated[Checks, typer.Argument(hidden=True, metavar="COLUMN")] = None,
     thorough: Annotated[bool, Option("--thorough", help="Give every check every image.")] = False,
     target: LabelColumn = None,
     as_json: Json = False,

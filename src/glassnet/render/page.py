@@ -15,8 +15,8 @@ CHAPTERS = {
 
 def percent(share: float) -> str:
     """Whole per cent, except where that would pass for all or none."""
-    if 0.999 < share < 1:
-        return ">99.9%"
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
     return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{round(share * 100):d}%"
 
 

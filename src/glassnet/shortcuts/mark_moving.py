@@ -42,7 +42,7 @@ def find_moving(own: Tensor, others: Tensor, evidence: Tensor | None) -> MovingM
     parts = Shared(shared.outline * near, shared.steady & near.numpy(), shared.colours).marks()
     core = np.s_[y - side // 2 : y + side // 2 + 1, x - side // 2 : x + side // 2 + 1]
     area = next((part.area for part in parts if part.area[core].any()), None)
-    return None if area is None else MovingMark(area[1:-1, 1:-1], patches[0])
+    return None if area is None or area.sum() < side**2 / 3 else MovingMark(area[1:-1, 1:-1], patches[0])
 
 
 def _uniqueness(fields: Tensor, patch: Tensor) -> Tensor:

@@ -184,8 +184,8 @@ def _judge(cue: Cue, swaps: Swaps, effects: list[Effect], threshold: float) -> R
     shown = 0 if 0 in proven else next(iter(proven or suspect), 0)
     found = Reliance(cue, "ok", swaps, plain[shown], effects[shown].control, limits[shown], by_class=by_class)
     if proven:
-        named = [effects[i].label for i in (reached if shown == 0 else proven)]
-        strongest = max(by_class[c].value for c in by_class)
+        named = [effects[i].label for i in (reached if shown == 0 else proven) if plain[i].n >= FEWEST]
+        strongest = max((by_class[c].value for c in named if c is not None), default=0)
         # Every class that meets the marked one in a trial shows a little of its effect.
         classes = [c for c in dict.fromkeys(named) if c is not None and by_class[c].value >= 0.4 * strongest]
         if cue.searched and len(set(swaps.labels)) == 2:  # each loses what the other gains; the cue knows whose it is
