@@ -16,7 +16,7 @@ from glassnet.progress import note
 from glassnet.shortcuts.diagnosis import CUES, Diagnosis
 from glassnet.shortcuts.outcome import Repair, compare, unchanged
 from glassnet.shortcuts.pool import Pool, drawing_order
-from glassnet.shortcuts.retraining import MOST_SEEN, Retraining, images_seen
+from glassnet.shortcuts.retraining import Retraining, images_seen, is_large
 
 FEWEST = 10  # images of each class
 FITTED_MOST, CHOSEN_MOST, REPORTED_MOST = 3000, 300, 400
@@ -84,7 +84,7 @@ def _choose(retraining: Retraining) -> tuple[str, Classifier]:
     right = pool.logits.argmax(1) == pool.labels
     recalls = [right[pool.labels == c].mean() for c in np.unique(pool.labels)]
     goal, luck = (np.mean(recalls) + min(recalls)) / 2, max(0.01, 1 / len(pool))
-    large = images_seen(pool.clf) < MOST_SEEN and not retraining.thorough
+    large = is_large(pool.clf) and not retraining.thorough
     best, method, chosen = retraining.score(pool.clf), "unchanged", pool.clf
     for depth, (name, candidate) in enumerate(retraining.candidates()):
         score = retraining.score(candidate)

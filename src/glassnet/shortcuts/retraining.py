@@ -36,6 +36,11 @@ def images_seen(clf: Classifier) -> int:
     return int(np.clip(OPERATIONS / (3 * max(clf.operations, 1)), FEWEST_SEEN, MOST_SEEN))
 
 
+def is_large(clf: Classifier) -> bool:
+    """Whether training all of it takes minutes. On thumbnails its weights, not the images, make the cost."""
+    return images_seen(clf) < MOST_SEEN or clf.summary().parameters > 2_000_000
+
+
 @dataclass(frozen=True, eq=False)
 class Retraining:
     cues: Sequence[Cue]
@@ -51,7 +56,7 @@ class Retraining:
             self._refit(module.get_submodule(clf.head), clf.head)
             yield "last layer refitted", clf.with_module(module)
         steps = [("fine-tuned", True, min(seen, FINE_TUNING_SEEN)), ("retrained", False, seen)]
-        if seen < MOST_SEEN and len(self.fitting) < RETRAIN_FROM:
+        if is_large(clf) and len(self.fitting) < RETRAIN_FROM:
             steps.pop()
         for name, gentle, count in steps:
             trained = copy.deepcopy(module)
