@@ -32,7 +32,7 @@ def find_moving(own: Tensor, others: Tensor, evidence: Tensor | None) -> MovingM
         patches = torch.stack(
             [_around(fields[rows], places[rows, p], side).mean(0) for p, rows in zip(best, better.T, strict=True)]
         )
-    if scores[:, best[0]].median() < LEAST_COSINE or min(lead[best[0]], _uniqueness(fields, patches[0])) < LEAST_LEAD:
+    if scores[:, best[0]].median() < LEAST_COSINE or lead[best[0]] < LEAST_LEAD:
         return None
     centred = _centred(own[better[:, 0]], places[better[:, 0], best[0]])
     y, x = (whole // 2 for whole in own.shape[2:])
@@ -45,12 +45,12 @@ def find_moving(own: Tensor, others: Tensor, evidence: Tensor | None) -> MovingM
     return None if area is None or area.sum() < side**2 / 3 else MovingMark(area[1:-1, 1:-1], patches[0])
 
 
-def _uniqueness(fields: Tensor, patch: Tensor) -> Tensor:
-    """How far the best match leads the best one elsewhere. A mark is in one place; a grain is everywhere."""
-    matches, side = cosines(fields, patch[None]), patch.shape[-1]
+def stands_alone(mark: MovingMark, images: Tensor) -> bool:
+    """Whether the best match clearly leads the best one elsewhere. A mark is in one place; gravel is everywhere."""
+    matches, side = cosines(edges(matted(images), BOLD), mark.patch[None]), mark.patch.shape[-1]
     best = matches.amax((2, 3), keepdim=True)
     near = F.max_pool2d((matches == best).float(), 2 * side + 1, 1, side) > 0
-    return (best.flatten() - matches.masked_fill(near, 0).amax((1, 2, 3))).median()
+    return bool((best.flatten() - matches.masked_fill(near, 0).amax((1, 2, 3))).median() >= LEAST_LEAD)
 
 
 def _peaks(heat: Tensor, side: int) -> Tensor:

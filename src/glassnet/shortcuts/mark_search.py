@@ -13,7 +13,7 @@ from glassnet.masks.backdrop import middle
 from glassnet.progress import track
 from glassnet.shortcuts.links import Link, confirm, searchable
 from glassnet.shortcuts.mark_fixed import TOUCHING, Shared
-from glassnet.shortcuts.mark_moving import SEED_IMAGES, find_moving
+from glassnet.shortcuts.mark_moving import SEED_IMAGES, find_moving, stands_alone
 from glassnet.shortcuts.mark_template import FixedMark, MovingMark, Template, length, shrunk
 from glassnet.shortcuts.pool import Pool
 
@@ -67,6 +67,8 @@ def _confirmed(pool: Pool, images: Tensor, label: int, template: Template) -> Fo
     if link is None:
         return None
     if np.median(scores[link.carriers & own & ~pool.searching]) < REPEATS[type(template)] * typical:
+        return None
+    if isinstance(template, MovingMark) and not stands_alone(template, images[torch.from_numpy(own & ~pool.searching)]):
         return None
     return Found(label, replace(template, least=least), link, offsets[link.carriers & own])
 
