@@ -191,6 +191,10 @@ def _judge(cue: Cue, swaps: Swaps, effects: list[Effect], threshold: float) -> R
         if cue.searched and len(set(swaps.labels)) == 2:  # each loses what the other gains; the cue knows whose it is
             classes = list(cue.links)
         return replace(found, status="problem", classes=tuple(classes))
+    if any(limits[i] > plain[i].value >= threshold and strict[i].low > threshold / 3 for i in order):
+        doubt = f"answers do follow the {cue.noun}, but only the objects show it, so it may be the class's own"
+        remedy = "Look at the pictures. If it is rightly part of the answer, record that with --allow."
+        return replace(found, status="inconclusive", doubt=doubt, remedy=remedy)
     if suspect or plain[0].high >= limits[0] or len(set(swaps.rows)) < ENOUGH:
         doubt = (
             f"{len(set(swaps.rows))} images cannot tell whether its effect is above or below {percent(limits[shown])}"
