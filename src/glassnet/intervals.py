@@ -27,15 +27,17 @@ def ratio(top: np.ndarray, bottom: np.ndarray, *groupings: np.ndarray, alpha: fl
     """sum(top) / sum(bottom), by the delta method, for rows that are not independent.
 
     Each grouping gives every row a group (the image edited, the donor used). Rows of one group may be
-    correlated. The groupings' variances are added, which errs on the wide side.
+    correlated. Two groupings are combined as in Cameron, Gelbach and Miller (2011): their variances are added,
+    less that of the cells which both have counted.
     """
     value = float(top.sum() / bottom.sum())
     residuals = (top - value * bottom) / bottom.sum()
-    variance, sizes = 0.0, []
-    for grouping in groupings:
-        sums = np.bincount(np.unique(grouping, return_inverse=True)[1], weights=residuals)
-        sizes.append(len(sums))
-        variance += float((sums**2).sum()) * len(sums) / max(len(sums) - 1, 1)
+    def spread(*keys: np.ndarray) -> tuple[float, int]:
+        sums = np.bincount(np.unique(np.stack(keys), axis=1, return_inverse=True)[1].ravel(), weights=residuals)
+        return float((sums**2).sum()) * len(sums) / max(len(sums) - 1, 1), len(sums)
+
+    variances, sizes = zip(*map(spread, groupings), strict=True)
+    variance = max(*variances, sum(variances) - spread(*groupings)[0])
     reach = float(special.stdtrit(max(min(sizes) - 1, 1), 1 - alpha / 2)) * sqrt(variance)
     return Estimate(value, value - reach, value + reach, sizes[0])
 

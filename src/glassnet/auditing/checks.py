@@ -13,7 +13,6 @@ from glassnet.auditing.shortcut import shortcut
 from glassnet.auditing.slices import slices
 from glassnet.results import Finding
 from glassnet.shortcuts import CUES
-from glassnet.shortcuts.diagnosis import THRESHOLD
 
 NEEDS: dict[str, Callable[[Evidence], object]] = {  # each raises Unsupported if it cannot be met
     "gradients": lambda evidence: evidence.clf.require_gradients(),
@@ -35,7 +34,7 @@ class Check:
 CHECKS = {
     **{
         f"shortcut.{name}": Check(
-            "bias", name.capitalize(), partial(shortcut, name), THRESHOLD, cue.headline, ("masks",)
+            "bias", name.capitalize(), partial(shortcut, name), cue.threshold, cue.headline, ("masks",)
         )
         for name, cue in reversed(CUES.items())
     },

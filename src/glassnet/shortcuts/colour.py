@@ -26,7 +26,7 @@ from glassnet.shortcuts.links import ON_OBJECT, find_links, shift, shown_by
 from glassnet.shortcuts.pool import Pool
 
 HUES = ("orange", "yellow", "green", "cyan", "blue", "violet", "magenta", "red")  # round the opponents' circle
-ON_SCENE = 0.45  # the share of a class's difference that its backgrounds show, if it is a cast
+ON_SCENE = 0.33  # the share of a class's difference that its backgrounds show, if it is a cast
 DARK = 0.12  # backgrounds darker than this would not show one
 GAMMAS = np.geomspace(0.4, 2.5, 15)
 

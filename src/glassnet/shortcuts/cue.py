@@ -22,6 +22,7 @@ class Cue(ABC):
     headline: ClassVar[str]  # the audit's verdict
     sought: ClassVar[str]  # completes "No class has ..."
     advice: ClassVar[str]  # how to mend the data
+    threshold: ClassVar[float] = 0.15  # the reliance that is a problem
     searched: ClassVar[bool] = True  # it is tested only for the classes that the data links to it
     removable: ClassVar[bool] = True  # what `remove` leaves is as good as an image that never had it
     foreign: ClassVar[bool] = False  # it is never part of the object, so answers lost without it count too

@@ -15,7 +15,6 @@ from glassnet.shortcuts.texture import Texture
 
 # In the order in which the repair applies them: a texture belongs to the stored photo, so it comes first.
 CUES: dict[str, type[Cue]] = {"texture": Texture, "colour": Colour, "mark": Mark, "background": Background}
-THRESHOLD = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,8 @@ class Diagnosis:
         size = wanted_size(self.pool.images.data)
         return self.pool if len(self.pool) <= size else self.pool[np.arange(size)]
 
-    def of(self, name: str, threshold: float = THRESHOLD) -> Reliance:
+    def of(self, name: str, threshold: float | None = None) -> Reliance:
+        threshold = CUES[name].threshold if threshold is None else threshold
         if (name, threshold) not in self._done:
             found = measure_reliance(CUES[name](self.sample), self.pool, threshold)
             self._done[name, threshold] = self._untangled(found, threshold)

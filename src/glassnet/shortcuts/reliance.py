@@ -16,8 +16,9 @@ from glassnet.shortcuts.swap import ROUNDS, Swaps, pair, swap_test
 FALSE_ALARMS = 0.05 / 4  # for each of the four cues; its classes share this again
 FEWEST, ENOUGH = 8, 30  # images for a problem, and for an all-clear
 INTACT = 0.6  # of the accuracy above chance, which the control edit must leave
+INTACT_TO_ACCUSE = 0.75  # for a background, whose masks may have cut through the objects
 BETTER_MASKS = "Look at the edited images. If objects are cut out badly, give masks with --masks."
-INHERENT = 3  # times the threshold, for a cue that only the objects show: it must all but decide alone
+INHERENT = 0.55  # added to the threshold for a cue that only the objects show: it must all but decide alone
 MORE_IMAGES = "Audit on more images, or with --thorough."
 
 
@@ -60,6 +61,9 @@ def measure_reliance(cue: Cue, pool: Pool, threshold: float, donors: Sequence[in
     if failure := _failed_control(cue, swaps, len(pool.clf.classes)):
         return failure
     found = _judge(cue, swaps, _pulls(cue, swaps) if cue.searched else _shares(swaps), threshold)
+    if found.status == "problem" and not cue.searched and _edit_explains(found, swaps, len(pool.clf.classes)):
+        doubt = "pasting the objects upsets the model by itself, and beside that the background's effect is too small"
+        return replace(found, status="inconclusive", classes=(), doubt=doubt, remedy=BETTER_MASKS)
     if found.status == "problem" and (cautious := cue.second_opinion()):
         again = tuple(part[swaps.involving(found.classes)][::ROUNDS] for part in trials)
         second = swap_test(pool.clf, cautious, pool, pool.logits, again)
@@ -114,6 +118,16 @@ def _failed_control(cue: Cue, swaps: Swaps, classes: int) -> Reliance | None:
     else:
         return None
     return Reliance(cue, "inconclusive", swaps, doubt=doubt, remedy=remedy)
+
+
+def _edit_explains(found: Reliance, swaps: Swaps, classes: int) -> bool:
+    """A model that the edit has left unsure is swayed by anything, so the share must hold against the unedited
+    margin as well. And a background that does give the answer keeps the control's accuracy high."""
+    lost, unedited = swaps.control.margin - swaps.swapped.margin, swaps.original.margin
+    scopes = [swaps.involving(()), *(swaps.involving([c]) for c in found.classes)]
+    holds = any(lost[where].sum() >= 2 * (found.limit or 0) * unedited[where].sum() for where in scopes)
+    before, after = (swaps.right(answers).mean() - 1 / classes for answers in (swaps.original, swaps.control))
+    return not holds or after < INTACT_TO_ACCUSE * before
 
 
 def _shares(swaps: Swaps) -> list[Effect]:
@@ -173,7 +187,7 @@ def _judge(cue: Cue, swaps: Swaps, effects: list[Effect], threshold: float) -> R
     plain = [swaps.measure(e.top, e.bottom, where=e.where) for e in effects]
     strict = [swaps.measure(e.top, e.bottom, where=e.where, alpha=FALSE_ALARMS / len(effects)) for e in effects]
     order = sorted(range(len(effects)), key=lambda i: -plain[i].value)
-    limits = [threshold * (INHERENT if _is_inherent(cue, effect.label) else 1) for effect in effects]
+    limits = [min(threshold + INHERENT * _is_inherent(cue, effect.label), 1) for effect in effects]
     reached = [i for i in order if plain[i].value >= limits[i]]
     proven = [i for i in reached if strict[i].low > limits[i] / 3 and plain[i].n >= FEWEST]
     suspect = [i for i in reached if plain[i].low > limits[i] / 3 and plain[i].n >= FEWEST]

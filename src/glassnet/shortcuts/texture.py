@@ -35,6 +35,7 @@ class Texture(Cue):
     sought = "blur, noise or compression of its own"
     advice = "Put every class's photos through the same cameras and the same compression"
     removable = False
+    threshold = 0.08  # half of the others', since only one of its two directions can be measured
 
     def __init__(self, pool: Pool) -> None:
         self._photo = lru_cache(maxsize=256)(_stored_photo)
