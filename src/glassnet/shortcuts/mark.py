@@ -11,8 +11,8 @@ from glassnet.randomness import generator
 from glassnet.render.pictures import outlined
 from glassnet.shortcuts.cue import Cue
 from glassnet.shortcuts.fills import smooth_fill
-from glassnet.shortcuts.mark_search import find_marks
-from glassnet.shortcuts.mark_template import MovingMark, shrunk
+from glassnet.shortcuts.mark_search import Found, find_marks
+from glassnet.shortcuts.mark_template import FixedMark, MovingMark, shrunk
 from glassnet.shortcuts.pool import Pool
 
 
@@ -27,11 +27,16 @@ class Mark(Cue):
         self._marks = find_marks(pool)
         self._strongest = {found.label: found for found in reversed(self._marks)}
         self.links = {found.label: self._strongest[found.label].link for found in self._marks}
+        self._clearness = _clearness(pool, self._marks)
         self._places = lru_cache(maxsize=2048)(self._find_places)
 
     def move(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
+        """What shows through the mark, or lies just beside it, becomes the image's own. Copied from the donor it
+        would leave a seam, to which even a clean model reacts."""
         worn = torch.from_numpy(np.stack([self._places(pool, donor)[0] for donor in donors]))
-        return torch.where(worn[:, None], pool.pixels(donors), self.remove(pool, pixels, rows))
+        given, bare = pool.pixels(donors), self.remove(pool, pixels, rows)
+        marked = given + self._clearness * (bare - self.remove(pool, given, donors))
+        return torch.where(worn[:, None], marked.clamp(0, 1), bare)
 
     def remove(self, pool: Pool, pixels: Tensor, rows: np.ndarray) -> Tensor:
         return torch.stack(
@@ -74,3 +79,17 @@ class Mark(Cue):
             cleared |= found.placed(offset, size)
         margin = round(0.012 * min(size))
         return worn, ndimage.maximum_filter(cleared, 2 * margin + 1)
+
+
+def _clearness(pool: Pool, marks: list[Found]) -> Tensor:
+    """H x W: how much of the scene shows where a fixed mark lies. An opaque pixel is the same in all its carriers."""
+    size = pool.images.frame.size
+    clearness = torch.zeros(size)
+    for found in marks:
+        if isinstance(found.template, FixedMark):
+            sides = (found.link.carriers & (pool.labels == found.label), ~found.link.carriers)
+            samples = (pool.pixels(np.flatnonzero(side)[:40]) for side in sides)
+            marked, plain = ((x - x.median(0).values).abs().mean(1).median(0).values for x in samples)
+            area = torch.from_numpy(found.placed(np.zeros(2), size))
+            clearness[area] = (marked / plain.clamp_min(0.02)).clamp(max=1)[area]
+    return clearness

@@ -84,13 +84,14 @@ def _is_the_object(pool: Pool, found: Found, moving: MovingMark) -> bool:
     """Whether the patch's edges nearly always lie on the main object, as a digit's loop or a pictogram does."""
     size, weights = np.array(moving.area.shape), length(moving.patch).square().numpy()
     spots = np.argwhere(weights > 0.3 * weights.max()) - len(weights) // 2 + size // 2
-    shares = []
+    # On a flat backdrop the masks are exact, and a loose one would join the object to a mark that lies near it.
+    masks, shares = pool.masks.objects if pool.masks.origin == "backdrop" else pool.masks.loose, []
     for row, offset in zip(
         np.flatnonzero(found.link.carriers & (pool.labels == found.label)), found.offsets, strict=True
     ):
         places = (spots + offset).clip(0, size - 1)
         framed = ((places + 0.5) / size * pool.images.frame.size).astype(int)
-        shares.append(_main_object(pool.masks.loose[row])[tuple(framed.T)].mean())
+        shares.append(_main_object(masks[row])[tuple(framed.T)].mean())
     return bool(np.mean(shares) > 0.8)
 
 
