@@ -6,6 +6,7 @@ from PIL import Image
 from torch import nn
 
 import glassnet as gn
+from glassnet.attribution import METHODS
 
 PLAIN = gn.Preprocess(size=16)
 
@@ -37,6 +38,12 @@ class Then(nn.Module):
 
 def pixels(count=6, channels=3, size=(16, 16), seed=0):
     return torch.from_numpy(np.random.default_rng(seed).integers(0, 256, (count, channels, *size))).float() / 255
+
+
+def cheaply(clf, images, method, **options):
+    """A method with few samples."""
+    few = {"samples": 16, "steps": 4, "window": 6}
+    return gn.explain(clf, images, method=method, **{k: few[k] for k in few if k in METHODS[method].options}, **options)
 
 
 def write_image(path, colour=(200, 30, 30), size=(20, 16)):

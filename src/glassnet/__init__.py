@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from glassnet.attacks import attack as attack
+    from glassnet.attribution import compare_methods as compare_methods
     from glassnet.attribution import explain as explain
     from glassnet.auditing import audit as audit
     from glassnet.classifier import Classifier as Classifier
@@ -15,6 +16,10 @@ if TYPE_CHECKING:
     from glassnet.data import Dataset as Dataset
     from glassnet.data import read_data as read_data
     from glassnet.errors import InputError as InputError
+    from glassnet.features import Objective as Objective
+    from glassnet.features import Transforms as Transforms
+    from glassnet.features import dream as dream
+    from glassnet.features import visualize as visualize
     from glassnet.loading import load as load
     from glassnet.loading import save as save
     from glassnet.results import Attack as Attack
@@ -29,11 +34,12 @@ if TYPE_CHECKING:
 
 _PACKAGES = {
     "attacks": ("attack",),
-    "attribution": ("explain",),
+    "attribution": ("compare_methods", "explain"),
     "auditing": ("audit",),
     "classifier": ("Classifier", "Preprocess"),
     "data": ("Dataset", "read_data"),
     "errors": ("InputError",),
+    "features": ("Objective", "Transforms", "dream", "visualize"),
     "loading": ("load", "save"),
     "results": ("Attack", "Explanation", "Finding", "History", "Report", "read_report"),
     "shortcuts": ("repair",),

@@ -32,6 +32,7 @@ def ratio(top: np.ndarray, bottom: np.ndarray, *groupings: np.ndarray, alpha: fl
     """
     value = float(top.sum() / bottom.sum())
     residuals = (top - value * bottom) / bottom.sum()
+
     def spread(*keys: np.ndarray) -> tuple[float, int]:
         sums = np.bincount(np.unique(np.stack(keys), axis=1, return_inverse=True)[1].ravel(), weights=residuals)
         return float((sums**2).sum()) * len(sums) / max(len(sums) - 1, 1), len(sums)
@@ -40,6 +41,11 @@ def ratio(top: np.ndarray, bottom: np.ndarray, *groupings: np.ndarray, alpha: fl
     variance = max(*variances, sum(variances) - spread(*groupings)[0])
     reach = float(special.stdtrit(max(min(sizes) - 1, 1), 1 - alpha / 2)) * sqrt(variance)
     return Estimate(value, value - reach, value + reach, sizes[0])
+
+
+def mean(values: np.ndarray) -> Estimate:
+    """With Student's interval."""
+    return ratio(values, np.ones(len(values)), np.arange(len(values)))
 
 
 def difference(first: np.ndarray, second: np.ndarray, *, alpha: float = 0.05) -> Estimate:

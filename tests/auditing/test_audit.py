@@ -31,7 +31,7 @@ def test_the_worst_finding_comes_first_and_every_figure_has_its_interval(report)
     assert [finding.check for finding in report.findings if finding.status == "skipped"] == ["groups"]
     for finding in report.findings[:-1]:
         assert finding.interval[0] <= finding.value <= finding.interval[1]
-        assert finding.n >= (200 if finding.check.startswith("shortcut") else 64)
+        assert finding.n >= (200 if finding.check.startswith("shortcut") else 32 if "concepts" in finding.check else 64)
 
 
 def test_the_page_is_self_contained_and_the_json_reopens(report, tmp_path):
@@ -99,7 +99,8 @@ def test_a_bare_function_gets_every_check_that_can_run(planted):
     )
     assert {f.check for f in report.findings if f.status == "skipped"} == {
         "adversarial",
-        "explanation.deletion",
+        "explanation.concepts",
+        "explanation.randomisation",
         "groups",
     }
     assert report["shortcut.background"].status == "problem"

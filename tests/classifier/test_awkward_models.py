@@ -6,7 +6,7 @@ import functools
 import numpy as np
 import pytest
 import torch
-from samples import PLAIN, Small, Then, pixels
+from samples import PLAIN, Small, Then, cheaply, pixels
 from torch import nn
 
 import glassnet as gn
@@ -15,10 +15,12 @@ from glassnet.attribution import METHODS
 from glassnet.errors import Unsupported
 
 
-def results(model, preprocess=PLAIN, scale=1):
+def results(model, preprocess=PLAIN, scale=None):
     clf, images = gn.load(model, preprocess=preprocess), pixels()
-    found = [clf.predict(images).logits / scale]
-    found += [gn.explain(clf, images, method=method, target=1).maps / scale for method in METHODS]
+    found = [clf.predict(images).logits / (scale or 1)]
+    # These three are not linear in the logits, by their papers' definitions.
+    methods = [name for name in METHODS if scale is None or name not in ("grad-cam++", "score-cam", "rise")]
+    found += [cheaply(clf, images[:2], method, target=1).maps / (scale or 1) for method in methods]
     return found + [gn.attack(clf, images, method=method, epsilon=24 / 255).fooled for method in ATTACKS]
 
 
@@ -74,7 +76,7 @@ def test_half_precision_weights(dtype):
 
 def test_scaled_logits():
     model = Small()
-    assert_same(results(Then(model, lambda z: z * 1000), scale=1000), results(model))
+    assert_same(results(Then(model, lambda z: z * 1000), scale=1000), results(model, scale=1))
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode, functools.partial(torch.autocast, "cpu")])
@@ -130,8 +132,9 @@ def test_traced_models_and_functions_predict(after):
     for opaque in (torch.jit.trace(model, images), lambda x: model(x).detach().numpy()):
         clf = gn.load(opaque, preprocess=PLAIN)
         np.testing.assert_allclose(clf.predict(images).probabilities, expected, atol=1e-5)
-        with pytest.raises(Unsupported, match="shows no layers"):
-            gn.explain(clf, images)
+        assert gn.explain(clf, images[:1]).maps.any()
+        with pytest.raises(Unsupported, match=r"shows no layers.*Try --method occlusion"):
+            gn.explain(clf, images, method="grad-cam")
 
 
 @pytest.mark.parametrize("block", [torch.Tensor.detach, lambda x: (x * 255).round() / 255])

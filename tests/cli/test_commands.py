@@ -11,6 +11,7 @@ from PIL import Image
 from samples import pixels, write_folders, write_image
 
 import glassnet as gn
+from glassnet.attribution import METHODS
 from glassnet.tasks import image as image_task
 
 
@@ -73,6 +74,20 @@ def test_predict_keeps_names_as_text_and_skips_bad_files(run, model_file, folder
     assert [row["label"] for row in json.loads(out)] == ["4"]
     assert "empty.png" in err
     assert list(csv.reader(Path("p.csv").read_text().splitlines()))[1][:2] == [f"'{Path('=in/a.png')}", "4"]
+
+
+def test_compare_features_and_dream(run, model_file, folder):
+    image = next(folder.rglob("*.png"))
+    _, out, _ = run("explain", model_file, folder / "3", "--compare", "--samples", 8, "--steps", 2, "--json")
+    assert {row["method"] for row in json.loads(out)["methods"]} == set(METHODS)
+    assert "a random map" in run("explain", model_file, image, "--compare", "--method", "saliency,grad-cam")[1]
+    assert json.loads(run("explain", model_file, image, "--versus", 8, "--json")[1])["maps"][0]["versus"] == "8"
+    arguments = "--layer", "relu2", "--channels", "0-2,7", "--target", 4, "--steps", 2, "--data", folder, "--json"
+    units = json.loads(run("features", model_file, *arguments)[1])["units"]
+    assert [unit["name"] for unit in units] == ["relu2:0", "relu2:1", "relu2:2", "relu2:7", "4"]
+    assert all(Path(crop["input"]).parent.name == "4" for crop in units[-1]["crops"])
+    assert run("dream", model_file, image)[0] == 0 and Image.open("dream.png").size == Image.open(image).size
+    assert all(name in " ".join(run("explain", "--help")[1].split()).replace("- ", "-") for name in METHODS)
 
 
 def test_explain_draws_a_row_for_each_class(run, model_file, folder):

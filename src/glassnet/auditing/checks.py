@@ -6,14 +6,17 @@ from functools import partial
 
 from glassnet.auditing.accuracy import accuracy
 from glassnet.auditing.adversarial import adversarial
+from glassnet.auditing.concepts import concepts
 from glassnet.auditing.evidence import Evidence
-from glassnet.auditing.explanation import deletion
+from glassnet.auditing.explanation import deletion, insertion, randomisation
 from glassnet.auditing.groups import groups
 from glassnet.auditing.shortcut import shortcut
 from glassnet.auditing.slices import slices
 from glassnet.results import Finding
+from glassnet.results.ranking import SURVIVES
 from glassnet.shortcuts import CUES
 
+UNTRUSTED = "The model's heat maps cannot be trusted."
 NEEDS: dict[str, Callable[[Evidence], object]] = {  # each raises Unsupported if it cannot be met
     "gradients": lambda evidence: evidence.clf.require_gradients(),
     "layers": lambda evidence: evidence.clf.map_layer,
@@ -27,7 +30,7 @@ class Check:
     title: str
     run: Callable[[Evidence, float], Finding]
     threshold: float
-    headline: str  # the verdict, if this is the worst problem
+    headline: str = ""  # the verdict, if this is the worst problem
     needs: tuple[str, ...] = ()
 
 
@@ -44,7 +47,10 @@ CHECKS = {
     "adversarial": Check(
         "reliability", "Invisible changes", adversarial, 0.5, "An invisible change can fool the model.", ("gradients",)
     ),
-    "explanation.deletion": Check(
-        "understanding", "Heat maps", deletion, 0.0, "The model's heat maps cannot be trusted.", ("layers",)
+    "explanation.deletion": Check("understanding", "Heat maps", deletion, 0.0, UNTRUSTED),
+    "explanation.insertion": Check("understanding", "Heat maps: enough alone", insertion, 0.0, UNTRUSTED),
+    "explanation.randomisation": Check(
+        "understanding", "Heat maps: tied to the weights", randomisation, SURVIVES, UNTRUSTED
     ),
+    "explanation.concepts": Check("understanding", "Concepts", concepts, 0.0, needs=("layers",)),
 }

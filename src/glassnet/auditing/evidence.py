@@ -1,12 +1,15 @@
 """What the checks of one audit share, each computed once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import torch
 from scipy.special import softmax
 
+from glassnet.attribution import METHODS, default_method
 from glassnet.classifier import Classifier
 from glassnet.data import Dataset, Decoded
 from glassnet.render.exhibits import Tile
@@ -27,6 +30,7 @@ class Evidence:
     seed: int
     thorough: bool
     groups: Sequence[str] = ()  # columns of the manifest
+    _maps: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def logits(self) -> np.ndarray:
@@ -52,6 +56,28 @@ class Evidence:
     @cached_property
     def diagnosis(self) -> Diagnosis:
         return Diagnosis(Pool.draw(self.data, self.clf, seed=self.seed, size=len(self.data) if self.thorough else None))
+
+    @cached_property
+    def map_method(self) -> dict[str, Any]:
+        """The model's default method, with settings that an audit can afford."""
+        method, side = default_method(self.clf), min(self.clf.frame.size)
+        cheaper: dict[str, dict[str, Any]] = {
+            "occlusion": {"window": max(side // 4, 1), "stride": max(side // 8, 1)},
+            "integrated-gradients": {"steps": 16},
+        }
+        return {"method": method, **(cheaper.get(method) or {"layer": self.clf.map_layer})}
+
+    def maps(self, rows: np.ndarray, clf: Classifier | None = None) -> np.ndarray:
+        """Scored images' heat maps for the class predicted; by the audited model, or by another."""
+        if clf is None and rows.tobytes() in self._maps:
+            return self._maps[rows.tobytes()]
+        options = dict(self.map_method)
+        method = METHODS[options.pop("method")]
+        targets = torch.from_numpy(self.predicted[rows])
+        maps = method.maps(clf or self.clf, self.scored.pixels(rows), targets, **options).nan_to_num(0, 0, 0).numpy()
+        if clf is None and len(self._maps) * self.clf.batch_size < SAMPLE:  # all three tests ask for the same batches
+            self._maps[rows.tobytes()] = maps
+        return maps
 
     def skipped(self) -> tuple[dict[str, str], ...]:
         """Every image that a check wanted and could not use."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,22 +13,22 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from glassnet.classifier.devices import batch_size_for, pick_device
 from glassnet.classifier.fast import faster
-from glassnet.classifier.layers import Layer, find_layers, map_candidates, summarise, visiting
+from glassnet.classifier.layers import OUTPUT, Layer, collect, find_layers, summarise, visiting
 from glassnet.classifier.outputs import Output, two_sided
 from glassnet.classifier.preprocess import Preprocess, likely_channels
 from glassnet.classifier.private_copy import Model, private_copy
+from glassnet.classifier.probe import alike, probe_pixels
+from glassnet.classifier.rectifiers import Rectifiers
+from glassnet.classifier.stages import map_candidates
+from glassnet.classifier.targets import target_gradient
 from glassnet.data import Decoded
 from glassnet.data.inputs import Images, input_names, list_images, to_pixels
 from glassnet.data.labels import ClassIndex, made_unique
 from glassnet.data.photos import Source
 from glassnet.errors import InputError, Unsupported, closest, first_line
 from glassnet.progress import track
-from glassnet.randomness import generator, seeded
+from glassnet.randomness import seeded
 from glassnet.results import Prediction, Summary
-
-
-class _Reached(Exception):
-    """Ends a forward pass at the layer that was asked for."""
 
 
 class Classifier:
@@ -68,6 +68,7 @@ class Classifier:
         self.named = classes is not None
         self.classes = made_unique([str(name) for name in (range(count) if classes is None else classes)])
         self.class_index = ClassIndex(self.classes)
+        self._twins: dict[str, bool] = {}  # by layer: whether the fast twin computes the same there
 
     def __repr__(self) -> str:
         return f"Classifier({self.name!r}, {len(self.classes)} classes, size {self.frame.size}, {self.device})"
@@ -121,28 +122,51 @@ class Classifier:
 
             with visiting(self._model, start_graph, [layer]):
                 logits = self._run(self._model, batch)
-            return found.as_maps(kept[0]), found.as_maps(_gradient(logits, wanted, kept[0]))
+            return found.as_maps(kept[0]), found.as_maps(target_gradient(logits, wanted, kept[0]))
 
         features, gradients = self._batched(both, pixels, targets, gradients=True)
         return features, gradients
 
     def activations(self, pixels: Tensor, layer: str, *, entering: bool = False) -> Tensor:
         """A layer's output as N x C x h x w, or with `entering` its input as it is. Later layers do not run."""
-        found = self.layer(layer)
-        model = self._fast if found.kind == "Linear" else self._model  # folding leaves these alone
-
-        def stop(_name: str, _module: nn.Module, inputs: tuple, output: Tensor) -> None:
-            raise _Reached(inputs[0] if entering else found.as_maps(output))
 
         def until(batch: Tensor) -> tuple[Tensor, ...]:
-            try:
-                with visiting(model, stop, [layer]):
-                    self._run(model, batch)
-            except _Reached as reached:
-                return reached.args
-            raise Unsupported(f"The layer {layer!r} did not run for these images. Choose another.")
+            return (self.forward_to(batch, [layer], entering=entering)[layer],)
 
         return self._batched(until, pixels)[0]
+
+    def outputs(self, pixels: Tensor, layers: Sequence[str]) -> dict[str, Tensor]:
+        """The `activations` of several layers from one pass. `OUTPUT` names the logits."""
+
+        def until(batch: Tensor) -> tuple[Tensor, ...]:
+            return tuple(map(self.forward_to(batch, layers).__getitem__, layers))
+
+        return dict(zip(layers, self._batched(until, pixels), strict=True))
+
+    def forward_to(self, pixels: Tensor, layers: Sequence[str], *, entering: bool = False) -> dict[str, Tensor]:
+        """As `forward`, but it gives these layers' outputs as N x C x h x w, and stops at the last of them."""
+        hidden = [self.layer(name) for name in layers if name != OUTPUT]
+        model = self._fast if all(self._twin_has(layer.name) for layer in hidden) else self._model
+        found = collect(model, partial(self._run, model, pixels), layers, entering=entering)
+        return found if entering else found | {layer.name: layer.as_maps(found[layer.name]) for layer in hidden}
+
+    def logits_from(self, pixels: Tensor, layer: str, maps: Tensor) -> Tensor:
+        """The logits of one image (C x H x W) with each of `maps` (M x C x h x w) in place of a layer's output."""
+        found = self.layer(layer)
+
+        def run(batch: Tensor, edits: Tensor) -> Tensor:
+            with visiting(self._model, lambda _n, _m, _i, output: found.from_maps(edits, output), [layer]):
+                return self._output.logits(self._model, self.preprocess(batch), rows=len(edits))
+
+        with self._pass(gradients=False):
+            image, maps = pixels[None].to(self.device), maps.to(self.device)
+            with suppress(RuntimeError, InputError):  # the earlier layers run once, unless later ones count the batch
+                logits = run(image, maps)
+                if logits.shape == (len(maps), len(self.classes)):
+                    return logits.cpu()
+            return torch.cat(
+                [run(image.repeat(len(part), 1, 1, 1), part) for part in maps.split(self.batch_size)]
+            ).cpu()
 
     def module(self) -> nn.Module:
         """A plain copy of the model on the CPU, with the original's state-dict keys, ready to be trained."""
@@ -183,7 +207,13 @@ class Classifier:
             if self.reaches_output(layer.name):
                 return layer.name
         why = "has no layer with a height and a width" if self.layers else "shows no layers"
-        raise Unsupported(f"The model {why}, and Grad-CAM needs one. Try --method saliency.")
+        raise Unsupported(f"The model {why}, and this method needs one. Try --method occlusion.")
+
+    @cached_property
+    def averages_its_map(self) -> bool:
+        """Whether every place of `map_layer` counts alike, as before a global average."""
+        _, gradients = self.layer_gradient(self._probe()[:1], self.map_layer, torch.tensor([0]))
+        return bool((gradients - gradients[..., :1, :1]).abs().max() <= 1e-3 * gradients.abs().max())
 
     @cached_property
     def head(self) -> str | None:
@@ -215,11 +245,17 @@ class Classifier:
             return bool(gradient.nan_to_num().abs().sum() > 0)
         return False
 
+    @cached_property
+    def has_relus(self) -> bool:
+        with self._running(), Rectifiers(lambda _: None) as relus:
+            self._run(self._model, self._probe())
+        return relus.count > 0
+
     def require_gradients(self) -> None:
         if not self.has_gradients:
             raise Unsupported(
                 "No gradient reaches this model's input, and this method needs one. Pass an nn.Module "
-                "that does not round or detach its input."
+                "that does not round or detach its input. For a heat map, --method occlusion needs none."
             )
 
     @contextmanager
@@ -236,11 +272,21 @@ class Classifier:
         with self._running():
             return faster(self._model, self.preprocess(self._probe()), self._output.logits)
 
+    def _twin_has(self, layer: str) -> bool:
+        if layer not in self._twins:
+            with self._running():
+                fast, plain = (
+                    collect(model, partial(self._run, model, self._probe()), [layer])[layer]
+                    for model in (self._fast, self._model)
+                )
+            self._twins[layer] = alike(fast, plain)
+        return self._twins[layer]
+
     def _run(self, model: nn.Module, pixels: Tensor) -> Tensor:
         return self._output.logits(model, self.preprocess(pixels))
 
     def _input_gradient(self, batch: Tensor, targets: Tensor) -> tuple[Tensor, ...]:
-        return (_gradient(self.forward(batch.requires_grad_()), targets, batch),)
+        return (target_gradient(self.forward(batch.requires_grad_()), targets, batch),)
 
     def _batched(
         self, work: Callable[..., tuple[Tensor, ...]], *tensors: Tensor, gradients: bool = False
@@ -279,14 +325,14 @@ class Classifier:
             yield
 
     def _probe(self) -> Tensor:
-        return _probe_pixels(self.frame.channels, self.frame.size).to(self.device)
+        return probe_pixels(self.frame.channels, self.frame.size).to(self.device)
 
     def _first_run(self, preprocess: Preprocess) -> tuple[Preprocess, Output]:
         failures: list[Exception] = []
         for channels in (preprocess.channels,) if preprocess.channels else likely_channels(self._model):
             settled = replace(preprocess, channels=channels)
             try:
-                probe = _probe_pixels(channels, settled.frame.size).to(self.device)
+                probe = probe_pixels(channels, settled.frame.size).to(self.device)
                 return settled, Output.learn(self._model, settled(probe))
             except InputError:
                 raise
@@ -297,19 +343,3 @@ class Classifier:
             f"The model failed on a batch of {height}×{width} images: {first_line(failures[0])}. "
             "Check the size, channels and layout that it was built for (--size)."
         ) from failures[0]
-
-
-def _gradient(logits: Tensor, targets: Tensor, source: Tensor) -> Tensor:
-    if not logits.requires_grad:
-        return torch.zeros_like(source)
-    return torch.autograd.grad(logits.gather(1, targets[:, None]).sum(), source, materialize_grads=True)[0]
-
-
-def _probe_pixels(channels: int, size: tuple[int, int]) -> Tensor:
-    """Blotches, fine noise, and dark blotches. Three, a count that a token axis or class axis seldom has."""
-    draws = generator(0, "probe")
-    blotches = nn.functional.interpolate(
-        torch.from_numpy(draws.random((2, channels, 6, 6), dtype=np.float32)), size, mode="bilinear"
-    )
-    noise = torch.from_numpy(draws.random((channels, *size), dtype=np.float32))
-    return torch.stack([blotches[0], noise, blotches[1] ** 4])

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from glassnet.classifier.layers import visiting
+from glassnet.classifier.probe import alike
 
 
 def faster(model: nn.Module, inputs: Tensor, run: Callable[[nn.Module, Tensor], Tensor]) -> nn.Module:
@@ -15,15 +16,13 @@ def faster(model: nn.Module, inputs: Tensor, run: Callable[[nn.Module, Tensor], 
     if inputs.device.type == "mps" or not any(isinstance(m, nn.Conv2d) for m in model.modules()):
         return model
     expected = run(model, inputs.clone())
-    # Judged against what tells the probe images apart, which a large bias would otherwise hide.
-    tolerance = 1e-3 * (expected - expected.mean(0)).abs().max() + 1e-6 * expected.abs().max()
     for fold, layout in ((True, torch.channels_last), (False, torch.channels_last), (True, torch.preserve_format)):
         twin = copy.deepcopy(model)
         try:
             if fold:
                 _fold_batch_norm(twin, inputs)
             twin.to(memory_format=layout)
-            if (run(twin, inputs.clone()) - expected).abs().max() <= tolerance:
+            if alike(run(twin, inputs.clone()), expected):
                 return twin
         except (RuntimeError, AttributeError):  # `.view` on channels last; a forward that reads `bn.weight`
             continue

@@ -2,21 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from math import log
+from math import log, prod
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
+from glassnet.errors import Unsupported
 from glassnet.results import Summary
 
 Layout = Literal["nchw", "nhwc", "tokens", "flat"]
 
 CHANNELS_FIRST = (nn.Conv2d, nn.BatchNorm2d, nn.GroupNorm, nn.MaxPool2d, nn.AvgPool2d)
+OUTPUT = "<output>"  # stands for the logits where layers are named
 MAX_PREFIX = 9  # class, distillation and register tokens
 
 
@@ -38,6 +40,21 @@ class Layer:
         if self.layout == "flat":
             return output.reshape(len(output), -1, 1, 1)
         return output.permute(0, 3, 1, 2) if self.layout == "nhwc" else output
+
+    def from_maps(self, maps: Tensor, output: Tensor) -> Tensor:
+        """The reverse of `as_maps`. Class and register tokens come from `output`, which may be of one image."""
+        if self.layout == "tokens":
+            prefix = output[:, : output.shape[1] - self.grid[0] * self.grid[1]].expand(len(maps), -1, -1)
+            return torch.cat([prefix, maps.flatten(2).transpose(1, 2)], dim=1)
+        if self.layout == "flat":
+            return maps.reshape(len(maps), *self.shape).clone()
+        return (maps.permute(0, 2, 3, 1) if self.layout == "nhwc" else maps).clone(
+            memory_format=torch.contiguous_format
+        )
+
+    @property
+    def channels(self) -> int:
+        return prod(self.shape) if self.layout == "flat" else self.shape[0 if self.layout == "nchw" else -1]
 
 
 Visit = Callable[[str, nn.Module, tuple, Tensor], Tensor | None]
@@ -63,6 +80,29 @@ def visiting(model: nn.Module, visit: Visit, names: list[str] | None = None) -> 
             if path and not isinstance(module, torch.jit.ScriptModule) and (paths is None or path in paths):
                 hooks.enter_context(module.register_forward_hook(partial(hook, path)))
         yield
+
+
+class _Reached(Exception):
+    """Ends a forward pass once it has passed every layer that was asked for."""
+
+
+def collect(
+    model: nn.Module, run: Callable[[], Tensor], layers: Sequence[str], *, entering: bool = False
+) -> dict[str, Tensor]:
+    """The outputs of these layers, or their inputs, during `run`. Later layers do not run."""
+    found: dict[str, Tensor] = {}
+
+    def keep(name: str, _module: nn.Module, inputs: tuple, output: Tensor) -> None:
+        found[name] = inputs[0] if entering else output
+        if found.keys() >= set(layers):
+            raise _Reached
+        found[name] = found[name].clone()  # an in-place ReLU may follow
+
+    with suppress(_Reached), visiting(model, keep, list(layers)):
+        found[OUTPUT] = run()
+    if missing := set(layers) - found.keys():
+        raise Unsupported(f"The layer {min(missing)!r} did not run for these images. Choose another.")
+    return found
 
 
 def find_layers(model: nn.Module, inputs: Tensor, size: tuple[int, int]) -> dict[str, Layer]:
@@ -103,18 +143,6 @@ def _token_grid(tokens: int, size: tuple[int, int]) -> tuple[int, int]:
     """The grid of square patches that accounts for all the tokens but a few."""
     grids = ((size[0] // patch, size[1] // patch) for patch in range(1, min(size) // 2 + 1))
     return next((g for g in grids if 0 <= tokens - g[0] * g[1] <= MAX_PREFIX), (1, 1))
-
-
-def map_candidates(layers: dict[str, Layer]) -> list[Layer]:
-    """Layers that might carry a class's evidence with its place, latest first.
-
-    In a transformer these are the normalisations: the last block's patches no longer reach the class
-    token, so its input is the latest point with a gradient.
-    """
-    idle = ("Identity", "Dropout", "Dropout2d", "DropPath", "Permute")
-    spatial = [x for x in reversed(layers.values()) if min(x.grid) > 1 and x.kind not in idle]
-    useful = [x for x in spatial if x.layout != "tokens" or "Norm" in x.kind] or spatial
-    return sorted(useful, key=lambda layer: min(layer.grid) < 3)
 
 
 def summarise(model: nn.Module, layers: dict[str, Layer], shape: tuple[int, ...], classes: int) -> Summary:

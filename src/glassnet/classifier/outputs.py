@@ -42,7 +42,7 @@ class Output:
     @classmethod
     def learn(cls, model: nn.Module, inputs: Tensor) -> "Output":
         with torch.no_grad(), _Squashes() as squashes:
-            scores = _scores(model(inputs.clone()), inputs)
+            scores = _scores(model(inputs.clone()), len(inputs), inputs.device)
         if scores.isnan().any():
             raise InputError("The model returns NaN. Check its weights, and the mean and std given.")
         found = cls(_kind_by_values(model, scores))
@@ -58,14 +58,16 @@ class Output:
             )
         return found
 
-    def logits(self, model: nn.Module, inputs: Tensor) -> Tensor:
+    def logits(self, model: nn.Module, inputs: Tensor, rows: int | None = None) -> Tensor:
+        """`rows` is the size of the batch at the output, where a hook has changed it."""
+        rows = rows or len(inputs)
         if self.seen:
             with _Squashes() as squashes:
                 model(inputs)
             assert squashes.last is not None
-            scores = squashes.last.reshape(len(inputs), -1).float()
+            scores = squashes.last.reshape(rows, -1).float()
         else:
-            scores = _scores(model(inputs), inputs)
+            scores = _scores(model(inputs), rows, inputs.device)
             if self.kind == "softmax":
                 scores = scores.clamp_min(TINY).log()
             elif self.kind == "sigmoid":
@@ -89,21 +91,21 @@ def _kind_by_values(model: nn.Module, scores: Tensor) -> str:
     return "sigmoid" if in_unit_range and not list(model.parameters()) and hasattr(model, "function") else "logits"
 
 
-def _scores(output: Any, inputs: Tensor) -> Tensor:
+def _scores(output: Any, count: int, device: torch.device) -> Tensor:
     """The one N x K tensor in a model's output."""
     if isinstance(output, Mapping) and "logits" in output:
         output = output["logits"]
     found = _tensors(getattr(output, "logits", output))
-    rows = [t for t in found if t.is_floating_point() and t.shape[:1] == inputs.shape[:1] and t.squeeze().ndim <= 2]
-    if len(inputs) == 1:  # the model may have squeezed the batch away
+    rows = [t for t in found if t.is_floating_point() and t.shape[:1] == (count,) and t.squeeze().ndim <= 2]
+    if count == 1:  # the model may have squeezed the batch away
         rows = [t for t in found if t.is_floating_point() and t.squeeze().ndim <= 1]
     if len(rows) != 1:
         shapes = ", ".join(str(tuple(t.shape)) for t in found) or f"a {type(output).__name__}"
         raise InputError(
-            f"For {len(inputs)} images the model returned {shapes}, and one tensor of class scores, shaped "
-            f"({len(inputs)}, classes), was expected. Wrap the model so that it returns the scores alone."
+            f"For {count} images the model returned {shapes}, and one tensor of class scores, shaped "
+            f"({count}, classes), was expected. Wrap the model so that it returns the scores alone."
         )
-    return rows[0].reshape(len(inputs), -1).to(inputs.device, torch.float32)
+    return rows[0].reshape(count, -1).to(device, torch.float32)
 
 
 def _tensors(output: Any) -> list[Tensor]:

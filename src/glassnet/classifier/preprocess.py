@@ -77,6 +77,11 @@ class Preprocess:
         values = (values * self.scale - mean) / std
         return values.permute(0, 2, 3, 1).contiguous() if self.layout == "nhwc" else values
 
+    def zero(self, pixels: Tensor) -> Tensor:
+        """Pixels of this shape that reach the model as zeros."""
+        mean = (pixels.new_tensor(self.mean).view(-1, 1, 1) / self.scale).expand_as(pixels)
+        return mean.flip(1) if self.order == "bgr" else mean
+
 
 def _sides(size: int | Sequence[int], name: str) -> Size:
     sides = np.ravel(size)

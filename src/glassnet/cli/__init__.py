@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import glassnet
-from glassnet.cli import attack, audit, demo, evaluate, explain, predict, repair, summary, train
+from glassnet.cli import attack, audit, demo, dream, evaluate, explain, features, predict, repair, summary, train
 from glassnet.errors import InputError
 from glassnet.progress import note
 
@@ -24,6 +24,8 @@ for command in (
     predict.predict,
     summary.summary,
     explain.explain,
+    features.features,
+    dream.dream,
     attack.attack,
 ):
     app.command()(command)

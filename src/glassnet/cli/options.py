@@ -31,6 +31,7 @@ Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps. By default
 LabelColumn = Annotated[
     str | None, Option("--target", metavar="COLUMN", help="A manifest's label column, if not 'label'.")
 ]
+Picture = Annotated[Path, Option(help="The picture: .png, .jpg, .pdf or .svg.")]
 Size = Annotated[str | None, Option(help="The model's input size: 224, or HEIGHTxWIDTH.")]
 Allow = Annotated[
     list[str] | None,
@@ -160,3 +161,8 @@ def sides(text: str | None, option: str) -> int | list[int] | None:
 def names(repeated: list[str] | None) -> list[str]:
     """An option that may be repeated, or hold several names with commas."""
     return [name for text in repeated or [] for name in text.split(",")]
+
+
+def class_names(repeated: list[str] | None, clf: "Classifier") -> list[str]:
+    """As `names`, but a class's own name may hold commas."""
+    return [name.strip() for text in repeated or [] for name in ([text] if text in clf.classes else text.split(","))]

@@ -1,6 +1,6 @@
 """What a finding shows on the page. Each kind has a macro of its name in templates/exhibits.html."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -56,6 +56,18 @@ class Bars:
 
 
 @dataclass(frozen=True)
+class Curves:
+    """Up to three lines of shares, over evenly spaced steps. The first is the subject and the second its control."""
+
+    title: str
+    axis: str
+    steps: Sequence[str]
+    lines: Mapping[str, Sequence[float]]
+    note: str = ""
+    kind = "curves"
+
+
+@dataclass(frozen=True)
 class Matrix:
     """Counts, true class down and predicted class across."""
 
@@ -75,4 +87,4 @@ class Table:
     kind = "table"
 
 
-Exhibit = Gallery | Bars | Matrix | Table
+Exhibit = Gallery | Bars | Curves | Matrix | Table

@@ -20,14 +20,17 @@ def grid(rows: Sequence[Sequence[Panel]], *, inches: float = 2.7) -> Figure:
     """Rows of titled pictures."""
     heights = [inches * np.clip(row[0][0].shape[0] / row[0][0].shape[1], 0.4, 1.5) + 0.5 for row in rows]
     figure = Figure(figsize=(inches * max(map(len, rows)), sum(heights)), layout="constrained")
-    axes = figure.subplots(len(rows), max(map(len, rows)), squeeze=False, height_ratios=heights)
+    _fill(figure.subplots(len(rows), max(map(len, rows)), squeeze=False, height_ratios=heights), rows)
+    return figure
+
+
+def _fill(axes: np.ndarray, rows: Sequence[Sequence[Panel]]) -> None:
     for axis in axes.flat:
         axis.set_axis_off()
     for row, panels in zip(axes, rows, strict=True):
         for axis, (image, title) in zip(row, panels, strict=False):
             axis.imshow(image)
             axis.set_title(title, fontsize=10, parse_math=False)
-    return figure
 
 
 def curves(history: Mapping[str, Sequence[float]], best_epoch: int) -> Figure:
@@ -76,4 +79,27 @@ def before_and_after(examples: Sequence[tuple[Panel, Panel]], bars: Mapping[str,
         chart.set_title("accuracy with", fontsize=10, loc="left")
         chart.invert_yaxis()
         chart.spines[["top", "right", "bottom"]].set_visible(False)
+    return figure
+
+
+def ranked_maps(
+    panels: Sequence[Panel], shares: Sequence[float], curves: Mapping[str, Mapping[str, Sequence[float]]], n: int
+) -> Figure:
+    """Each method's map of one image, and under them its deletion and insertion curves. The last is the control."""
+    columns = min(len(panels), 6)
+    rows = -(-len(panels) // columns)
+    figure = Figure(figsize=(12, 2.2 * rows + 4), layout="constrained")
+    top, bottom = figure.subfigures(2, 1, height_ratios=[2.2 * rows, 4], squeeze=False)[:, 0]
+    _fill(
+        top.subplots(rows, columns, squeeze=False), [panels[at : at + columns] for at in range(0, len(panels), columns)]
+    )
+    titles = {"deletion": "Hottest part hidden: lower is better", "insertion": "Hottest part shown: higher is better"}
+    for axis, (kind, title) in zip(bottom.subplots(1, 2, squeeze=False)[0], titles.items(), strict=True):
+        for turn, (name, both) in enumerate(curves.items()):
+            control = turn == len(curves) - 1
+            style = ":" if control else "-" if turn < 10 else "--"
+            axis.plot(shares, both[kind], style, color="black" if control else f"C{turn % 10}", label=name)
+        axis.set(title=title, xlabel="share of the image", ylabel=f"probability of the target (n = {n})")
+        axis.spines[["top", "right"]].set_visible(False)
+    axis.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     return figure

@@ -2,9 +2,10 @@
 
 import base64
 import io
+from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 Window = tuple[float, float, float, float]  # left, top, right, bottom, as shares of a photo
 WHOLE: Window = (0.0, 0.0, 1.0, 1.0)
@@ -20,6 +21,16 @@ def enlarged(image: np.ndarray, side: int) -> np.ndarray:
     """At least `side` on its long edge, with the pixels left square."""
     zoom = -(-side // max(image.shape[:2]))
     return image.repeat(zoom, axis=0).repeat(zoom, axis=1)
+
+
+def mosaic(images: Sequence[np.ndarray], side: int = 110) -> np.ndarray:
+    """Up to four, two by two."""
+    sheet = Image.new("RGB", (2 * side + 4,) * 2, "white")
+    for turn, image in enumerate(images):
+        method = Image.Resampling.NEAREST if max(image.shape) < side / 3 else Image.Resampling.BICUBIC
+        tile = ImageOps.contain(Image.fromarray(image), (side, side), method)
+        sheet.paste(tile, (turn % 2 * (side + 4), turn // 2 * (side + 4)))
+    return np.asarray(sheet)
 
 
 def strength(heat: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Heat maps, with what is needed to lay them on the photos."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,9 +9,9 @@ import numpy as np
 
 from glassnet.data import Frame
 from glassnet.data.photos import Source, open_photo
-from glassnet.files import PathLike, check_output
 from glassnet.render.page import percent
 from glassnet.render.pictures import coloured, enlarged, on_photo, overlay, short, strength
+from glassnet.results.paged import Paged
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,12 +21,14 @@ PHOTO_SIDE = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
+class Explanation(Paged):
     maps: np.ndarray = field(repr=False)  # N x H x W, in the model's frame
     targets: np.ndarray
+    versus: np.ndarray | None  # the class that each target was held against
     probabilities: np.ndarray  # of each target
     method: str
     layer: str | None
+    completeness_error: np.ndarray | None  # of integrated gradients, as a share of the logit's rise
     inputs: tuple[str, ...] = field(repr=False)
     classes: tuple[str, ...] = field(repr=False)
     sources: list[Source] = field(repr=False)
@@ -47,42 +50,42 @@ class Explanation:
         return shown, alone, overlay(shown, self.maps[row], window)
 
     def to_dict(self) -> dict[str, Any]:
-        rows = zip(self.inputs, self.targets, self.probabilities.tolist(), self.empty.tolist(), strict=True)
-        return {
-            "method": self.method,
-            "layer": self.layer,
-            "maps": [
-                {"input": name, "target": self.classes[t], "probability": p, "empty": e} for name, t, p, e in rows
-            ],
+        return {"method": self.method, "layer": self.layer, "maps": [self._entry(row) for row in range(len(self.maps))]}
+
+    def _entry(self, row: int) -> dict[str, Any]:
+        entry = {
+            "input": self.inputs[row],
+            "target": self.classes[self.targets[row]],
+            "probability": float(self.probabilities[row]),
+            "empty": bool(self.maps[row].max() <= 0),
         }
+        if self.versus is not None:
+            entry["versus"] = self.classes[self.versus[row]]
+        if self.completeness_error is not None:
+            entry["completeness_error"] = float(self.completeness_error[row])
+        return entry
 
-    def save(self, path: PathLike) -> list[Path]:
-        """Input, map and overlay, a row for each map. Past 24 rows they go on in NAME-2, NAME-3 and so on."""
-        from glassnet.render.figures import SUFFIXES, save_figure
+    def made_from(self) -> Sequence[object]:
+        return self.sources
 
-        path = check_output(path, suffixes=SUFFIXES)
-        pages = range(-(-len(self.maps) // ROWS_A_PAGE))
-        names = [
-            check_output(path.with_stem(f"{path.stem}-{p + 1}") if p else path, inputs=self.sources) for p in pages
-        ]
-        return [save_figure(self._figure(page), name) for page, name in enumerate(names)]
+    @property
+    def pages(self) -> int:
+        return -(-len(self.maps) // ROWS_A_PAGE)
 
-    def _figure(self, page: int) -> "Figure":
+    def figure(self, page: int = 0) -> "Figure":
         from glassnet.render.figures import grid
 
         rows = []
         for row in range(len(self.maps))[page * ROWS_A_PAGE :][:ROWS_A_PAGE]:
+            entry = self._entry(row)
+            detail = f"\n{self.layer[-36:]}" if self.layer else ""
+            if "completeness_error" in entry:
+                detail = f"\ncompleteness error {entry['completeness_error']:.1%}"
+            rival = f"\nrather than {short(entry['versus'])}" if "versus" in entry else ""
             titles = (
                 short(Path(self.inputs[row]).name),
-                "no positive evidence"
-                if self.maps[row].max() <= 0
-                else self.method + (f"\n{self.layer[-36:]}" if self.layer else ""),
-                f"{short(self.classes[self.targets[row]])}: {percent(self.probabilities[row])}",
+                "no positive evidence" if entry["empty"] else self.method + detail,
+                f"{short(entry['target'])}: {percent(entry['probability'])}{rival}",
             )
             rows.append(list(zip(self.panels(row), titles, strict=True)))
         return grid(rows)
-
-    def _repr_png_(self) -> bytes:
-        from glassnet.render.figures import figure_bytes
-
-        return figure_bytes(self._figure(0))

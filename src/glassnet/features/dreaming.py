@@ -1,0 +1,109 @@
+"""`gn.dream`: Deep Dream (Mordvintsev, Olah and Tyka, 2015)."""
+
+from itertools import product
+from math import isfinite, log
+from numbers import Integral
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from glassnet.classifier import Classifier
+from glassnet.classifier.stages import stages
+from glassnet.data.inputs import Images, input_names
+from glassnet.data.photos import open_photo
+from glassnet.errors import InputError, Unsupported
+from glassnet.progress import track
+from glassnet.randomness import generator
+from glassnet.results.dream import Dream
+
+OCTAVE = 1.5  # each is this much larger than the last
+STEP = 0.015  # the mean change of a pixel in one step
+MOST_PIXELS = 60_000_000
+
+
+def dream(
+    clf: Classifier,
+    image: Images,
+    *,
+    layer: str | None = None,
+    octaves: int | None = None,
+    steps: int = 10,
+    strength: float = 1.0,
+    seed: int = 0,
+) -> Dream:
+    """The photo, changed so that whatever the layer sees in it grows stronger, from coarse to fine.
+
+    By default there are as many octaves as it takes to shrink the photo to half of the model's input size.
+    """
+    for name, value, most in (("octaves", 1 if octaves is None else octaves, 20), ("steps", steps, 1000)):
+        if not (isinstance(value, Integral) and 1 <= value <= most):
+            raise InputError(f"{name} is {value!r}. Give a whole number from 1 to {most:,}.")
+    if not (isfinite(strength) and 0 <= strength <= 100):
+        raise InputError(f"strength is {strength}. Give a number from 0 to 100; 1 is usual.")
+    sources = clf.list_images(image)
+    if len(sources) != 1:
+        raise InputError(f"{len(sources)} images came, and a dream is of one. Pass them one at a time.")
+    photo = open_photo(sources[0]).convert("RGB")
+    if photo.width * photo.height > MOST_PIXELS:
+        raise InputError(f"The photo is {photo.width}×{photo.height}. Shrink it to {MOST_PIXELS // 10**6} megapixels.")
+    clf.require_gradients()
+    layer = clf.layer(layer or _middle(clf)).name
+    size, draws = np.array([photo.height, photo.width]), generator(seed, "dream")
+    octaves = octaves or 1 + max(int(log(2 * min(size / clf.frame.size), OCTAVE)), 0)
+    with clf.differentiating():
+        original = torch.from_numpy(np.array(photo)).permute(2, 0, 1)[None] / 255
+        detail = torch.zeros(
+            1, 3, 1, 1
+        )  # what has been dreamed so far; the photo's own detail returns with each octave
+        for octave in reversed(range(octaves)):
+            shape = np.rint(size / OCTAVE**octave).clip(min=1).astype(int).tolist()
+            base = F.interpolate(original, shape, mode="bilinear", antialias=True) if octave else original
+            pixels = F.interpolate(detail, shape, mode="bicubic").add_(base).clamp_(0, 1)
+            for _ in track(range(steps), f"Dreaming at {shape[1]}×{shape[0]}"):
+                slope = _slope(clf, pixels[0], layer, draws)
+                pixels.add_(slope, alpha=STEP * strength / max(float(slope.norm(1)) / slope.numel(), 1e-30)).clamp_(
+                    0, 1
+                )
+            detail = pixels - base
+        dreamed = pixels[0].mul_(255).round_().byte().permute(1, 2, 0).contiguous().numpy()
+    return Dream(dreamed, layer, octaves, input_names(sources)[0])
+
+
+def _middle(clf: Classifier) -> str:
+    """Late enough for parts of things, early enough to know where they are."""
+    found = stages(clf.layers)
+    if not found:
+        raise Unsupported("This model shows no hidden layer to dream with. Pass the nn.Module of a deeper one.")
+    return found[round(0.7 * (len(found) - 1))].name
+
+
+def _slope(clf: Classifier, pixels: Tensor, layer: str, draws: np.random.Generator) -> Tensor:
+    """The gradient of the layer's energy, in tiles of the model's own size. They lie anew each time, so no seam
+    forms, and memory is that of the photo and one batch."""
+    seen = pixels if clf.frame.channels == 3 else pixels.mean(dim=0, keepdim=True)
+    slope = torch.zeros_like(seen)
+    tiles = list(product(*(_spans(*sides, draws) for sides in zip(seen.shape[1:], clf.frame.size, strict=True))))
+    for start in range(0, len(tiles), clf.batch_size):
+        part = tiles[start : start + clf.batch_size]
+        batch = torch.stack([seen[:, rows[:, None], columns] for rows, columns in part]).to(clf.device).requires_grad_()
+        energy = clf.forward_to(batch, [layer])[layer].square().sum()
+        gradients = torch.autograd.grad(energy, batch)[0].nan_to_num(0, 0, 0).cpu()
+        for (rows, columns), gradient in zip(part, _smoothed(gradients), strict=True):
+            places = (rows[:, None] * seen.shape[2] + columns).flatten()
+            slope.view(len(seen), -1).index_add_(1, places, gradient.flatten(1))
+    return slope
+
+
+def _spans(length: int, tile: int, draws: np.random.Generator) -> list[Tensor]:
+    """The pixels of each tile along one axis. The photo wraps round, from a random start."""
+    return list(((torch.arange(-(-length // tile) * tile) + int(draws.integers(length))) % length).split(tile))
+
+
+def _smoothed(gradients: Tensor) -> Tensor:
+    """Strided convolutions leave a checkerboard in the gradient, and a few pixels of it are huge."""
+    for _ in range(2):
+        gradients = F.avg_pool2d(gradients, 3, stride=1, padding=1, count_include_pad=False)
+    typical = gradients.abs().mean(dim=(1, 2, 3), keepdim=True)
+    return (gradients / (3 * typical).clamp_min(1e-30)).tanh() * typical.sqrt()

@@ -1,0 +1,90 @@
+"""Attribution methods, ranked for one model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from glassnet.intervals import mean
+from glassnet.results.explanation import Explanation
+from glassnet.results.paged import Paged
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SHARES = (0.0, 0.05, 0.15, 0.3, 0.5, 0.75, 1.0)  # of the image, hidden or shown
+SURVIVES = 0.5  # a map this like its twin from randomised weights says little about the model
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One method's results. Each array has a row for each image."""
+
+    method: str
+    deletion: np.ndarray = field(repr=False)  # N x SHARES: the target's probability
+    insertion: np.ndarray = field(repr=False)
+    survival: np.ndarray | None = field(default=None, repr=False)  # None if the model shows no weights
+    seconds: float = 0.0  # for one image
+    explanation: Explanation | None = field(default=None, repr=False)
+
+    @property
+    def areas(self) -> np.ndarray:
+        """2 x N: under the deletion curve, where less is better, and under the insertion curve."""
+        return np.trapezoid([self.deletion, self.insertion], SHARES)
+
+    @property
+    def survives(self) -> bool:
+        return self.survival is not None and bool(self.survival.mean() >= SURVIVES)
+
+    def gain(self, control: "Trial") -> np.ndarray:
+        """For each image, what it gains on the control in deletion and insertion together."""
+        return np.diff(self.areas - control.areas, axis=0)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking(Paged):
+    trials: tuple[Trial, ...]  # best first
+    random: Trial = field(repr=False)
+    skipped: dict[str, str] = field(repr=False)  # methods that do not suit the model, and why
+    inputs: tuple[str, ...] = field(repr=False)
+
+    @classmethod
+    def of(cls, trials: Sequence[Trial], random: Trial, skipped: dict[str, str], inputs: tuple[str, ...]) -> "Ranking":
+        return cls(tuple(sorted(trials, key=lambda t: (t.survives, -t.gain(random).mean()))), random, skipped, inputs)
+
+    @property
+    def best(self) -> str:
+        return self.trials[0].method
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "n": len(self.inputs),
+            "shares": list(SHARES),
+            "methods": [self._row(trial) for trial in self.trials],
+            "random": self._row(self.random),
+            "skipped": self.skipped,
+        }
+
+    def _row(self, trial: Trial) -> dict[str, Any]:
+        gain = mean(trial.gain(self.random))
+        return {
+            "method": trial.method,
+            **dict(zip(("deletion", "insertion"), trial.areas.mean(1).tolist(), strict=True)),
+            "gain": gain.value,
+            "interval": [gain.low, gain.high] if gain.n > 1 else None,
+            "randomisation": None if trial.survival is None else float(trial.survival.mean()),
+            "seconds": trial.seconds,
+            "curves": {"deletion": trial.deletion.mean(0).tolist(), "insertion": trial.insertion.mean(0).tolist()},
+        }
+
+    def made_from(self) -> Sequence[object]:
+        return self.inputs
+
+    def figure(self, page: int = 0) -> "Figure":
+        from glassnet.render.figures import ranked_maps
+
+        explained = [(trial.method, trial.explanation) for trial in self.trials if trial.explanation]
+        panels = [(result.panels(0)[2], f"{rank}. {name}") for rank, (name, result) in enumerate(explained, 1)]
+        rows = [self._row(trial) for trial in (*self.trials, self.random)]
+        return ranked_maps(panels, SHARES, {row["method"]: row["curves"] for row in rows}, len(self.inputs))
