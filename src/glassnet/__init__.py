@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from glassnet.attribution import compare_methods as compare_methods
     from glassnet.attribution import explain as explain
     from glassnet.auditing import audit as audit
+    from glassnet.auditing import compare as compare
     from glassnet.classifier import Classifier as Classifier
     from glassnet.classifier import Preprocess as Preprocess
     from glassnet.data import Dataset as Dataset
@@ -29,13 +30,15 @@ if TYPE_CHECKING:
     from glassnet.results import Report as Report
     from glassnet.results import read_report as read_report
     from glassnet.shortcuts import repair as repair
+    from glassnet.stickers import sticker as sticker
     from glassnet.tasks import evaluate as evaluate
     from glassnet.tasks import train as train
 
 _PACKAGES = {
     "attacks": ("attack",),
+    "stickers": ("sticker",),
     "attribution": ("compare_methods", "explain"),
-    "auditing": ("audit",),
+    "auditing": ("audit", "compare"),
     "classifier": ("Classifier", "Preprocess"),
     "data": ("Dataset", "read_data"),
     "errors": ("InputError",),

@@ -43,6 +43,15 @@ def ratio(top: np.ndarray, bottom: np.ndarray, *groupings: np.ndarray, alpha: fl
     return Estimate(value, value - reach, value + reach, sizes[0])
 
 
+def rate(values: np.ndarray, *groupings: np.ndarray, alpha: float = 0.05) -> Estimate:
+    """The mean of values from -1 to 1, grouped as in `ratio`. A rate of 0 or 1 shows no spread, yet few images
+    cannot rule out the rest."""
+    found = ratio(values, np.ones(len(values)), *groupings, alpha=alpha)
+    least = proportion(np.zeros(found.n), alpha=alpha).high
+    low, high = found.value - least * abs(found.value), found.value + least * (1 - found.value)
+    return Estimate(found.value, max(min(found.low, low), -1.0), min(max(found.high, high), 1.0), found.n)
+
+
 def mean(values: np.ndarray) -> Estimate:
     """With Student's interval."""
     return ratio(values, np.ones(len(values)), np.arange(len(values)))
@@ -55,6 +64,14 @@ def difference(first: np.ndarray, second: np.ndarray, *, alpha: float = 0.05) ->
     return Estimate(
         gap, gap - hypot(a.value - a.low, b.high - b.value), gap + hypot(a.high - a.value, b.value - b.low), b.n
     )
+
+
+def paired_difference(first: np.ndarray, second: np.ndarray) -> Estimate:
+    """One share less another among the same images, with Agresti and Min's interval."""
+    n, only_first, only_second = len(first), int((first & ~second).sum()), int((second & ~first).sum())
+    gap, lead = (only_first - only_second) / n, only_first - only_second
+    reach = 1.96 * sqrt(only_first + only_second + 1 - lead**2 / (n + 2)) / (n + 2)
+    return Estimate(gap, max(min(lead / (n + 2) - reach, gap), -1), min(max(lead / (n + 2) + reach, gap), 1), n)
 
 
 def more_often(first: np.ndarray, second: np.ndarray) -> float:

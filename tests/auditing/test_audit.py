@@ -1,4 +1,3 @@
-import re
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -31,7 +30,13 @@ def test_the_worst_finding_comes_first_and_every_figure_has_its_interval(report)
     assert [finding.check for finding in report.findings if finding.status == "skipped"] == ["groups"]
     for finding in report.findings[:-1]:
         assert finding.interval[0] <= finding.value <= finding.interval[1]
-        assert finding.n >= (200 if finding.check.startswith("shortcut") else 32 if "concepts" in finding.check else 64)
+        assert finding.n >= (
+            200
+            if finding.check.startswith("shortcut")
+            else 32
+            if finding.check.endswith(("concepts", "labels"))
+            else 64
+        )
 
 
 def test_the_page_is_self_contained_and_the_json_reopens(report, tmp_path):
@@ -98,13 +103,12 @@ def test_a_bare_function_gets_every_check_that_can_run(planted):
         gn.load(lambda x: module(x).detach().numpy(), preprocess=clf.preprocess, classes=clf.classes), data
     )
     assert {f.check for f in report.findings if f.status == "skipped"} == {
-        "adversarial",
         "explanation.concepts",
         "explanation.randomisation",
         "groups",
     }
     assert report["shortcut.background"].status == "problem"
-    assert re.search("No gradient", report["adversarial"].summary)
+    assert report["adversarial"].status != "ok" and "No gradient" in report["adversarial"].summary
 
 
 def test_a_thousand_classes_stay_under_ten_megabytes(tmp_path):

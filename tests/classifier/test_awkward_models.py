@@ -21,7 +21,7 @@ def results(model, preprocess=PLAIN, scale=None):
     # These three are not linear in the logits, by their papers' definitions.
     methods = [name for name in METHODS if scale is None or name not in ("grad-cam++", "score-cam", "rise")]
     found += [cheaply(clf, images[:2], method, target=1).maps / (scale or 1) for method in methods]
-    return found + [gn.attack(clf, images, method=method, epsilon=24 / 255).fooled for method in ATTACKS]
+    return found + [gn.attack(clf, images, method=method, epsilon=80 / 255, steps=12).fooled for method in ATTACKS]
 
 
 def assert_same(ours, theirs, tolerance=1e-4):
@@ -140,7 +140,8 @@ def test_traced_models_and_functions_predict(after):
 @pytest.mark.parametrize("block", [torch.Tensor.detach, lambda x: (x * 255).round() / 255])
 def test_a_blocked_gradient_is_not_robustness(block):
     clf = gn.load(nn.Sequential(Then(nn.Identity(), block), Small()), preprocess=PLAIN)
-    for call in (gn.attack, functools.partial(gn.explain, method="saliency")):
+    assert gn.attack(clf, pixels(), epsilon=0.4).fooled.all()
+    for call in (functools.partial(gn.attack, method="pgd"), functools.partial(gn.explain, method="saliency")):
         with pytest.raises(Unsupported, match="No gradient"):
             call(clf, pixels())
 

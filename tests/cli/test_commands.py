@@ -12,7 +12,7 @@ from samples import pixels, write_folders, write_image
 
 import glassnet as gn
 from glassnet.attribution import METHODS
-from glassnet.tasks import image as image_task
+from glassnet.tasks import hardening
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,8 @@ def test_the_demo_exposes_its_shortcut_offline(tmp_path):
     printed = json.loads(subprocess.run(command, cwd=tmp_path, env=offline, capture_output=True, check=True).stdout)
     assert printed == json.loads((tmp_path / "demo/report.json").read_text())
     findings = {finding["check"]: finding for finding in printed["findings"]}
-    assert [name for name in findings if findings[name]["status"] == "problem"] == ["shortcut.background"]
+    assert [n for n in findings if "shortcut" in n and findings[n]["status"] == "problem"] == ["shortcut.background"]
+    assert printed["findings"][0]["check"] == "shortcut.background"
     assert findings["accuracy"]["value"] > 0.97
     assert {"repaired.safetensors", "repaired.before-after.png"} < {path.name for path in (tmp_path / "demo").iterdir()}
 
@@ -57,7 +58,7 @@ def test_ctrl_c_keeps_the_best_model_and_any_earlier_one(run, folder, monkeypatc
             raise KeyboardInterrupt
         return pixels
 
-    monkeypatch.setattr(image_task, "jitter", interrupt)
+    monkeypatch.setattr(hardening, "jitter", interrupt)
     if existing:
         Path("model.safetensors").write_text("earlier")
     status, out, _ = run("train", folder, "--json")

@@ -1,53 +1,33 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from math import cos, pi
 
-import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from glassnet.attacks.search import Search
 
 
-def pgd(
-    model: Callable[[Tensor], Tensor],
-    pixels: Tensor,
-    labels: Tensor,
-    *,
-    epsilon: float,
-    steps: int,
-    draws: Sequence[np.random.Generator],
-) -> Tensor:
-    """Projected gradient descent in the L-infinity ball, from a random start (Madry et al., 2018).
-
-    It descends the label's margin over its closest rival, whose sign does not depend on the scale of the
-    logits. The model only ever sees 8-bit images, and an image is left alone as soon as it fools.
-    """
-    low, high = grid_bounds(pixels, epsilon)
-    start = torch.from_numpy(np.stack([d.random(pixels.shape[1:], dtype=np.float32) for d in draws]))
-    current = low + (high - low) * start.to(pixels.device)
-    active = torch.arange(len(pixels), device=pixels.device)
+def pgd(search: Search, steps: int = 10) -> None:
+    """Projected gradient descent on the margin, from a random start (Madry et al., 2018)."""
+    rows = search.standing
+    current = search.random_start(rows)
     for step in range(steps):
-        shown = on_grid(current[active]).requires_grad_()
-        margins = margin(model(shown), labels[active])
-        holding = margins >= 0
-        if not holding.any():
-            break
-        (gradient,) = torch.autograd.grad(margins.sum(), shown)
-        active = active[holding]
-        stride = epsilon * (1 + cos(pi * step / steps))  # across the whole ball at first, then ever finer
-        moved = current[active] - stride * gradient[holding].nan_to_num().sign()
-        current[active] = moved.clamp(low[active], high[active])
-    return on_grid(current)
+        _, down = search.descend(current, rows, search.margin)
+        stride = search.epsilon * (1 + cos(pi * step / steps))  # across the whole ball at first, then ever finer
+        holding = ~search.fallen[rows]
+        current, rows = search.project(current + stride * down, rows)[holding], rows[holding]
+        if len(rows) == 0:
+            return
+    search.ask(current, rows)
 
 
-def margin(logits: Tensor, labels: Tensor) -> Tensor:
-    rivals = logits.scatter(1, labels[:, None], -torch.inf)
-    return logits.gather(1, labels[:, None])[:, 0] - rivals.amax(1)
-
-
-def on_grid(pixels: Tensor) -> Tensor:
-    return (pixels * 255).round() / 255
-
-
-def grid_bounds(pixels: Tensor, epsilon: float) -> tuple[Tensor, Tensor]:
-    """The lowest and highest 8-bit values within the budget. The slack absorbs float32's rounding."""
-    low, high = ((pixels - epsilon) * 255 - 1e-4).ceil(), ((pixels + epsilon) * 255 + 1e-4).floor()
-    return low.clamp(0, 255) / 255, high.clamp(0, 255) / 255
+@torch.enable_grad()
+def hardest(model: Callable[[Tensor], Tensor], pixels: Tensor, labels: Tensor, *, epsilon: float) -> Tensor:
+    """PGD for training: it does not stop at the first wrong answer, but makes the loss as high as three steps can."""
+    change = epsilon * (2 * torch.rand_like(pixels) - 1)
+    for stride in (1.0, 0.6, 0.3):
+        shown = (pixels + change).clamp(0, 1).requires_grad_()
+        (gradient,) = torch.autograd.grad(cross_entropy(model(shown), labels), shown)
+        change = (shown.detach() - pixels + stride * epsilon * gradient.sign()).clamp(-epsilon, epsilon)
+    return (pixels + change).clamp(0, 1)

@@ -2,5 +2,6 @@
 
 from glassnet.auditing.auditor import audit
 from glassnet.auditing.checks import CHECKS
+from glassnet.auditing.comparing import compare
 
-__all__ = ["CHECKS", "audit"]
+__all__ = ["CHECKS", "audit", "compare"]

@@ -1,5 +1,8 @@
 """Whether a change too small to see makes the model wrong."""
 
+from dataclasses import dataclass, field
+from typing import Any
+
 import numpy as np
 
 from glassnet.attacks import attack
@@ -9,59 +12,100 @@ from glassnet.data.decoded import chunks
 from glassnet.errors import Unsupported
 from glassnet.intervals import proportion
 from glassnet.randomness import generator
-from glassnet.render.exhibits import Card, Gallery, Tile
+from glassnet.render.exhibits import Card, Curves, Gallery, Tile
 from glassnet.render.page import percent
 from glassnet.results import Attack, Finding
+from glassnet.results.attack import MASKED, gradients_mislead
 from glassnet.results.report import Status
 
-EPSILON = 1 / 255
+BUDGETS = (1, 2, 4, 8, 16)  # grey levels; the verdict is about the first
+BLIND_SAMPLE, QUERIES = 16, 100  # for the attack that needs no gradients, unless the audit is thorough
+
+
+@dataclass
+class _Siege:
+    """Each attack is tried on the images that have stood so far."""
+
+    evidence: Evidence
+    rows: np.ndarray
+    cards: list[Card] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.fell_at, self.by = np.full(len(self.rows), np.inf), np.full(len(self.rows), "", dtype=object)
+
+    def run(self, levels: int, most: int | None = None, **options: Any) -> None:
+        evidence = self.evidence
+        for part in chunks(np.flatnonzero(self.by == "")[:most], SAMPLE):
+            pixels, labels = evidence.scored.pixels(self.rows[part]), evidence.labels[self.rows[part]]
+            result = attack(evidence.clf, pixels, labels, epsilon=levels / 255, seed=evidence.seed, **options)
+            self.fell_at[part[result.fooled]], self.by[part] = levels, result.by
+            self.cards += [_card(evidence, result, i) for i in np.flatnonzero(result.fooled)[: 4 - len(self.cards)]]
 
 
 def adversarial(evidence: Evidence, threshold: float) -> Finding:
-    clf, rows = evidence.clf, evidence.sample(evidence.predicted == evidence.labels)
-    if len(rows) == 0:
+    blind, right = not evidence.clf.has_gradients, evidence.predicted == evidence.labels
+    siege = _Siege(evidence, evidence.sample(right, size=BLIND_SAMPLE if blind else SAMPLE))
+    if len(siege.rows) == 0:
         raise Unsupported("The model gets no image right, so there is nothing to attack.")
-    fooled, by_noise = [], []
-    cards: list[Card] = []
-    for part in chunks(rows, SAMPLE):
-        pixels, labels = evidence.scored.pixels(part), evidence.labels[part]
-        result = attack(clf, pixels, labels, epsilon=EPSILON, seed=evidence.seed)
-        fooled.append(result.after != labels)
-        signs = [
-            generator(evidence.seed, "noise", name).choice((-1, 1), pixels.shape[1:])
-            for name in evidence.scored.data.names[part]
-        ]
-        noisy = (pixels + EPSILON * pixels.new_tensor(np.stack(signs))).clamp(0, 1)
-        by_noise.append(clf.logits(noisy).argmax(1).numpy() != labels)
-        cards += [_card(evidence, result, i) for i in np.flatnonzero(result.fooled)[: 4 - len(cards)]]
-    lost = proportion(np.concatenate(fooled))
-    undecided = lost.low < threshold <= lost.high and lost.n < SAMPLE
-    status: Status = "inconclusive" if undecided else "problem" if lost.value >= threshold else "ok"
-    advice = {
-        "problem": (
+    method = "auto" if evidence.thorough else "square" if blind else "pgd"
+    for levels in BUDGETS:
+        siege.run(levels, method=method, steps=QUERIES if method == "square" else None)
+    if method == "pgd":
+        siege.run(BUDGETS[-1], BLIND_SAMPLE, method="square", steps=QUERIES)
+    lost, masked = proportion(siege.fell_at == BUDGETS[0]), not blind and gradients_mislead(siege.by)
+    summary = (
+        f"Changing each pixel by at most one level in 255 fools the model on {percent(lost.value)} "
+        f"of {count(lost.n, 'image')} that it had right."
+    )
+    status: Status = "ok"
+    advice = ""
+    if lost.low < threshold <= lost.high and lost.n < SAMPLE:
+        status, advice = "inconclusive", f"Audit on at least {SAMPLE} images, or with --thorough."
+    elif lost.value >= threshold:
+        status = "problem"
+        advice = (
             "Nearly every undefended model fails this. It matters if someone gains by fooling yours; "
-            "if so, train it on such images."
-        ),
-        "inconclusive": f"Audit on at least {SAMPLE} images.",
-    }
+            "if so, use glassnet train --adversarial."
+        )
+    elif blind or masked:
+        status, advice = "inconclusive", "Attack a version of the model without the step that blocks its gradient."
+    summary += f" {MASKED}" * masked + " No gradient reaches its input, so only a weaker attack could run." * blind
+    accuracies = [float(right.mean() * (siege.fell_at > levels).mean()) for levels in (0, *BUDGETS)]
     return Finding(
         status=status,
         **figure(lost),
-        control=float(np.concatenate(by_noise).mean()),
-        summary=(
-            f"Changing each pixel by at most one level in 255 fools the model on {percent(lost.value)} "
-            f"of {count(lost.n, 'image')} that it had right."
-        ),
-        advice=advice.get(status, ""),
+        control=_by_noise(evidence, siege.rows),
+        summary=summary,
+        advice=advice,
         measure="Images lost",
         rule=(
-            f"A problem if PGD at 1/255 fools it on {percent(threshold)} or more. "
+            f"A problem if the attack ({method}) at 1/255 fools it on {percent(threshold)} or more. "
             "The control is random noise of the same size."
         ),
         split=evidence.evaluation.split,
-        details={"method": "pgd", "epsilon": EPSILON},
-        exhibits=[Gallery("Images that fool it", cards)] if cards else [],
+        details={
+            "method": method,
+            "epsilon": BUDGETS[0] / 255,
+            "curve": [{"epsilon": x / 255, "accuracy": y} for x, y in zip((0, *BUDGETS), accuracies, strict=True)],
+            "masked_gradients": masked,
+        },
+        exhibits=[
+            *([Gallery("Images that fool it", siege.cards)] if siege.cards else []),
+            Curves(
+                "Accuracy against budget", "grey levels of 255", ["0", *map(str, BUDGETS)], {"accuracy": accuracies}
+            ),
+        ],
     )
+
+
+def _by_noise(evidence: Evidence, rows: np.ndarray) -> float:
+    wrong = []
+    for part in chunks(rows, SAMPLE):
+        pixels, names = evidence.scored.pixels(part), evidence.scored.data.names[part]
+        signs = np.stack([generator(evidence.seed, "noise", name).choice((-1, 1), pixels.shape[1:]) for name in names])
+        noisy = (pixels + BUDGETS[0] / 255 * pixels.new_tensor(signs)).clamp(0, 1)
+        wrong.append(evidence.clf.logits(noisy).argmax(1).numpy() != evidence.labels[part])
+    return float(np.concatenate(wrong).mean())
 
 
 def _card(evidence: Evidence, result: Attack, i: int) -> Card:
@@ -70,6 +114,6 @@ def _card(evidence: Evidence, result: Attack, i: int) -> Card:
         [
             evidence.tile(original, "original", result.labels[i], result.before[i]),
             Tile(change, "The attack's change, magnified. It looks like noise.", "the change, magnified"),
-            evidence.tile(fooling, "changed", result.labels[i], result.after[i]),
+            evidence.tile(fooling, f"changed by {result.epsilon * 255:.0f}/255", result.labels[i], result.after[i]),
         ]
     )

@@ -34,6 +34,7 @@ def audit(
     thresholds: Mapping[str, float] | None = None,
     allow: str | Sequence[str] = (),
     groups: str | Sequence[str] = (),
+    accuracy: float | None = None,
     thorough: bool = False,
     seed: int = 0,
 ) -> Report:
@@ -41,15 +42,18 @@ def audit(
 
     `only` and the keys of `thresholds` are checks' names or prefixes. `thorough` gives every check every
     image instead of a sample. `allow` names cues that the model may rightly rely on, and `groups` the
-    columns of a manifest to compare.
+    columns of a manifest to compare. The calibration check finds the confidence that buys `accuracy`.
     """
     names, limits = matching(only or "all", list(CHECKS)), _thresholds(thresholds or {})
+    if accuracy is not None and not 0 < accuracy <= 1:
+        raise InputError(f"The accuracy wanted is {accuracy:g}. Give a share from 0 to 1, such as 0.98 for 98%.")
     dataset = read_data(data, masks=masks, mask_values=mask_values)
     dataset.require_two_classes()
     columns, allowed = [groups] if isinstance(groups, str) else list(groups), cue_names(allow)
     memberships(dataset.scored(), columns)  # a wrong column is told now
     dataset = match_classes(clf, dataset)
-    evidence = Evidence(clf, dataset, Decoded.of(dataset.scored(), clf.frame), seed, thorough, columns)
+    scored = Decoded.of(dataset.scored(), clf.frame)
+    evidence = Evidence(clf, dataset, scored, seed, thorough, columns, [accuracy] if accuracy else [])
     # Needs come first, so that a bad mask or a failed download is told before the long work.
     unmet = {name: _unmet(name, evidence) for name in names}
     findings = [_run(name, evidence, limits[name], unmet[name]) for name in names]

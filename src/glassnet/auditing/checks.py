@@ -6,19 +6,23 @@ from functools import partial
 
 from glassnet.auditing.accuracy import accuracy
 from glassnet.auditing.adversarial import adversarial
+from glassnet.auditing.calibration import calibration
 from glassnet.auditing.concepts import concepts
+from glassnet.auditing.corruption import corruption
+from glassnet.auditing.duplicates import duplicates
 from glassnet.auditing.evidence import Evidence
 from glassnet.auditing.explanation import deletion, insertion, randomisation
 from glassnet.auditing.groups import groups
+from glassnet.auditing.labels import labels
 from glassnet.auditing.shortcut import shortcut
 from glassnet.auditing.slices import slices
+from glassnet.data.corruptions import CORRUPTIONS
 from glassnet.results import Finding
 from glassnet.results.ranking import SURVIVES
 from glassnet.shortcuts import CUES
 
 UNTRUSTED = "The model's heat maps cannot be trusted."
 NEEDS: dict[str, Callable[[Evidence], object]] = {  # each raises Unsupported if it cannot be met
-    "gradients": lambda evidence: evidence.clf.require_gradients(),
     "layers": lambda evidence: evidence.clf.map_layer,
     "masks": lambda evidence: evidence.diagnosis.pool.masks,
 }
@@ -32,6 +36,7 @@ class Check:
     threshold: float
     headline: str = ""  # the verdict, if this is the worst problem
     needs: tuple[str, ...] = ()
+    better: int = -1  # 1 if a higher figure is better; 0 if neither is
 
 
 CHECKS = {
@@ -41,16 +46,29 @@ CHECKS = {
         )
         for name, cue in reversed(CUES.items())
     },
-    "accuracy": Check("reliability", "Accuracy", accuracy, 0.5, "The model fails on whole classes."),
+    "accuracy": Check("reliability", "Accuracy", accuracy, 0.5, "The model fails on whole classes.", better=1),
+    "data.duplicates": Check("reliability", "Copies", duplicates, 0.01, "Copies in the data distort the accuracy."),
     "groups": Check("bias", "Groups", groups, 0.1, "The model does worse for some groups."),
     "slices": Check("bias", "Weak slices", slices, 0.2, "The model fails on a particular kind of image."),
+    "data.labels": Check("reliability", "Wrong labels", labels, 0.02, "Many labels look wrong."),
+    **{
+        f"corruption.{name}": Check(
+            "reliability",
+            "JPEG" if name == "jpeg" else name.capitalize(),
+            partial(corruption, name),
+            0.1,
+            f"A mild change breaks the model: {name}.",
+        )
+        for name in CORRUPTIONS
+    },
+    "calibration": Check("reliability", "Calibration", calibration, 0.1, "The model's confidence is misleading."),
     "adversarial": Check(
-        "reliability", "Invisible changes", adversarial, 0.5, "An invisible change can fool the model.", ("gradients",)
+        "reliability", "Invisible changes", adversarial, 0.5, "An invisible change can fool the model."
     ),
-    "explanation.deletion": Check("understanding", "Heat maps", deletion, 0.0, UNTRUSTED),
-    "explanation.insertion": Check("understanding", "Heat maps: enough alone", insertion, 0.0, UNTRUSTED),
+    "explanation.deletion": Check("understanding", "Heat maps", deletion, 0.0, UNTRUSTED, better=1),
+    "explanation.insertion": Check("understanding", "Heat maps: enough alone", insertion, 0.0, UNTRUSTED, better=1),
     "explanation.randomisation": Check(
         "understanding", "Heat maps: tied to the weights", randomisation, SURVIVES, UNTRUSTED
     ),
-    "explanation.concepts": Check("understanding", "Concepts", concepts, 0.0, needs=("layers",)),
+    "explanation.concepts": Check("understanding", "Concepts", concepts, 0.0, needs=("layers",), better=0),
 }

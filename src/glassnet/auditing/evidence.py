@@ -30,6 +30,7 @@ class Evidence:
     seed: int
     thorough: bool
     groups: Sequence[str] = ()  # columns of the manifest
+    accuracies: Sequence[float] = ()  # to find confidence thresholds for
     _maps: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     @cached_property
@@ -84,10 +85,10 @@ class Evidence:
         pooled = self.diagnosis.pool.images.data.skipped if "diagnosis" in vars(self) else ()
         return tuple({(e["path"], e["reason"]): e for e in (*self.scored.data.skipped, *pooled)}.values())
 
-    def sample(self, where: np.ndarray | None = None) -> np.ndarray:
-        """Scored rows, spread over the classes: 64 of them, or all in a thorough audit."""
+    def sample(self, where: np.ndarray | None = None, size: int = SAMPLE) -> np.ndarray:
+        """Scored rows, spread over the classes: `size` of them, or all in a thorough audit."""
         rows = self.scored.data.shuffled_rows(self.seed)
-        return (rows if where is None else rows[where[rows]])[: None if self.thorough else SAMPLE]
+        return (rows if where is None else rows[where[rows]])[: None if self.thorough else size]
 
     def name(self, label: int) -> str:
         return short(self.data.classes[label])

@@ -255,7 +255,7 @@ class Classifier:
         if not self.has_gradients:
             raise Unsupported(
                 "No gradient reaches this model's input, and this method needs one. Pass an nn.Module "
-                "that does not round or detach its input. For a heat map, --method occlusion needs none."
+                "that does not round or detach its input. The heat map occlusion and the attack square need none."
             )
 
     @contextmanager

@@ -8,7 +8,21 @@ from typing import Annotated
 import typer
 
 import glassnet
-from glassnet.cli import attack, audit, demo, dream, evaluate, explain, features, predict, repair, summary, train
+from glassnet.cli import (
+    attack,
+    audit,
+    compare,
+    demo,
+    dream,
+    evaluate,
+    explain,
+    features,
+    predict,
+    repair,
+    sticker,
+    summary,
+    train,
+)
 from glassnet.errors import InputError
 from glassnet.progress import note
 
@@ -27,6 +41,8 @@ for command in (
     features.features,
     dream.dream,
     attack.attack,
+    sticker.sticker,
+    compare.compare,
 ):
     app.command()(command)
 

@@ -31,6 +31,7 @@ def audit(
         Checks, Option(metavar="COLUMN...", help="Compare the groups in these columns of a manifest.")
     ] = None,
     more_groups: Annotated[Checks, typer.Argument(hidden=True, metavar="COLUMN")] = None,
+    accuracy: Annotated[float | None, Option(help="Find the confidence threshold that buys this accuracy.")] = None,
     thorough: Annotated[bool, Option("--thorough", help="Give every check every image.")] = False,
     target: LabelColumn = None,
     as_json: Json = False,
@@ -56,6 +57,7 @@ def audit(
         thresholds=thresholds,
         allow=options.names(allow),
         groups=options.names(groups) + (more_groups or []),
+        accuracy=accuracy,
         thorough=thorough,
         seed=model.seed,
     )

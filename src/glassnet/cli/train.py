@@ -5,7 +5,7 @@ import typer
 from typer import Option
 
 import glassnet as gn
-from glassnet.cli.options import DataArgument, Device, Json, LabelColumn, Seed, Size, sides
+from glassnet.cli.options import DataArgument, Device, Json, LabelColumn, Seed, Size, number, sides
 from glassnet.cli.printing import say, say_json
 from glassnet.files import check_output
 from glassnet.progress import note
@@ -27,7 +27,11 @@ def train(
     learning_rate: Annotated[
         float | None, Option(help="The peak rate: 0.03 from scratch, 0.002 for timm models.")
     ] = None,
-    augment: Annotated[bool, Option(help="Turn, zoom, shift and relight the images a little. Never mirrors.")] = True,
+    augment: Annotated[
+        bool | None,
+        Option(help="Add noise, blur, fog and the like. By default images are only moved and relit a little."),
+    ] = None,
+    adversarial: Annotated[str, Option(metavar="EPSILON", help="Train on images attacked within this budget.")] = "0",
     as_json: Json = False,
     device: Device = None,
     seed: Seed = 0,
@@ -46,6 +50,7 @@ def train(
         size=sides(size, "--size"),
         learning_rate=learning_rate,
         augment=augment,
+        adversarial=number(adversarial, "--adversarial"),
         seed=seed,
         device=device,
         on_best=lambda clf: gn.save(clf, partial),

@@ -64,9 +64,8 @@ def given_masks(data: Dataset, frame: Frame) -> np.ndarray:
     return masks
 
 
-def _read(path: Path, source: Path | np.ndarray, photo: Image.Image, values: tuple[int, ...]) -> np.ndarray:
-    stored = decode(path)
-    image = ImageOps.exif_transpose(stored)
+def read_mask(path: Path, values: tuple[int, ...] = ()) -> np.ndarray:
+    image = ImageOps.exif_transpose(decode(path))
     shown = np.asarray(image.convert("RGBA"))
     if image.mode == "P" and (values or np.ptp(shown[..., :3], axis=2).any()):
         levels = np.asarray(image)  # a coloured palette stands for class numbers
@@ -74,9 +73,13 @@ def _read(path: Path, source: Path | np.ndarray, photo: Image.Image, values: tup
         levels = shown[..., 3]
     else:
         levels = np.asarray(image if image.mode.startswith("I") else image.convert("L"))
-    mask = _object(levels, values, str(path))
+    return _object(levels, values, str(path))
+
+
+def _read(path: Path, source: Path | np.ndarray, photo: Image.Image, values: tuple[int, ...]) -> np.ndarray:
+    mask = read_mask(path, values)
     turn = decode(source).getexif().get(ExifTags.Base.Orientation, 1) if isinstance(source, Path) else 1
-    if turn == 1 or stored.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+    if turn == 1 or decode(path).getexif().get(ExifTags.Base.Orientation, 1) != 1:
         return mask
     # Some tools draw masks on the photo as stored and some on the photo as shown. Its outline tells.
     turned = Image.fromarray(mask)

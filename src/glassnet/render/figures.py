@@ -103,3 +103,15 @@ def ranked_maps(
         axis.spines[["top", "right"]].set_visible(False)
     axis.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     return figure
+
+
+def success_grid(success: np.ndarray, angles: Sequence[float], distances: Sequence[float]) -> Figure:
+    figure = Figure(figsize=(4.8, 4.2), layout="constrained")
+    axis = figure.subplots()
+    axis.imshow(success, cmap="viridis", vmin=0, vmax=1)
+    for (row, column), share in np.ndenumerate(success):
+        axis.text(column, row, f"{share:.0%}", ha="center", va="center", color="black" if share > 0.55 else "white")
+    axis.set_xticks(range(len(angles)), [f"{angle:g}°" for angle in angles])
+    axis.set_yticks(range(len(distances)), [f"{distance:g}×" for distance in distances])
+    axis.set(xlabel="angle", ylabel="distance", title="Success, in simulation")
+    return figure

@@ -1,5 +1,6 @@
 """Adversarial images, and what the model made of them."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
@@ -10,6 +11,13 @@ from glassnet.files import PathLike, check_folder, check_output, safe_name, writ
 from glassnet.intervals import proportion
 from glassnet.render.pictures import picture, png_bytes, short
 
+MASKED = "The attack that uses no gradients beat those that do, so the model's gradients hide its weakness."
+
+
+def gradients_mislead(by: np.ndarray) -> bool:
+    """Whether `square` broke many images that the gradient attacks had left. `by` is of those attacked."""
+    return bool((by == "square").sum() >= max(3, 0.1 * len(by)))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Attack:
@@ -18,19 +26,32 @@ class Attack:
     images: np.ndarray  # N x C x H x W in 0..1, on the 8-bit grid
     originals: np.ndarray
     labels: np.ndarray
+    targets: np.ndarray | None  # the classes aimed at; None if any wrong one would do
     before: np.ndarray  # the class predicted for each original
     after: np.ndarray
+    by: np.ndarray  # the attack that fooled each image; empty if none did
     method: str
     epsilon: float
+    norm: str
+    blind: bool  # the model has no gradients
     inputs: tuple[str, ...]
     classes: tuple[str, ...]
 
     def __repr__(self) -> str:
-        return f"Attack({self.method}, fooled {self.fooled.sum()} of {(~self.already_wrong).sum()} that were right)"
+        return f"Attack({self.method}, fooled {self.fooled.sum()} of {self.attacked.sum()} attacked)"
 
     @property
     def already_wrong(self) -> np.ndarray:
         return self.before != self.labels
+
+    @property
+    def attacked(self) -> np.ndarray:
+        """Right before the attack, and not of the class aimed at."""
+        return ~self.already_wrong & (self.labels != self.targets)
+
+    @property
+    def masked_gradients(self) -> bool:
+        return self.method == "auto" and not self.blind and gradients_mislead(self.by[self.attacked])
 
     @property
     def fooled(self) -> np.ndarray:
@@ -60,7 +81,10 @@ class Attack:
             "clean_accuracy": self.clean_accuracy,
             "robust_accuracy": robust.value,
             "interval": [robust.low, robust.high],
-            "attacked": int((~self.already_wrong).sum()),
+            "norm": self.norm,
+            "attacked": int(self.attacked.sum()),
+            "fooled_by": dict(Counter(self.by[self.fooled])),
+            "masked_gradients": self.masked_gradients,
             "fooled": int(self.fooled.sum()),
             "already_wrong": [self.inputs[row] for row in np.flatnonzero(self.already_wrong)],
         }

@@ -8,7 +8,7 @@ import numpy as np
 from glassnet.classifier import Classifier
 from glassnet.data.dataset import rank_in_class
 from glassnet.data.decoded import chunks
-from glassnet.intervals import Estimate, proportion, ratio
+from glassnet.intervals import Estimate, rate, ratio
 from glassnet.progress import track
 from glassnet.randomness import generator
 from glassnet.shortcuts.cue import Cue
@@ -54,17 +54,10 @@ class Swaps:
         alpha: float = 0.05,
     ) -> Estimate:
         """sum(top) / sum(bottom), or top's mean. Trials that share an image or a donor are not independent."""
-        divisors = np.ones(len(top)) if bottom is None else bottom
-        found = ratio(top[where], divisors[where], self.rows[where], self.other[where], alpha=alpha)
-        if bottom is not None:
-            return found
-        # A rate of 0 or 1 shows no spread, yet few images cannot rule out the rest.
-        least = proportion(np.zeros(found.n), alpha=alpha).high
-        low, high = (
-            min(found.low, found.value - least * abs(found.value)),
-            max(found.high, found.value + least * (1 - found.value)),
-        )
-        return Estimate(found.value, max(low, -1.0), min(high, 1.0), found.n)
+        groupings = self.rows[where], self.other[where]
+        if bottom is None:
+            return rate(top[where], *groupings, alpha=alpha)
+        return ratio(top[where], bottom[where], *groupings, alpha=alpha)
 
     def involving(self, classes: Sequence[int]) -> np.ndarray:
         """The trials whose image or donor is of one of these classes; all of them if none is named."""

@@ -10,18 +10,19 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from glassnet.attacks.attacking import check_budget
 from glassnet.classifier import Classifier
 from glassnet.classifier.devices import pick_device
 from glassnet.data import Data, Dataset, Decoded, read_data
 from glassnet.data.dataset import join_splits
 from glassnet.data.decoded import announce_skipped
 from glassnet.errors import InputError
-from glassnet.randomness import seeded
+from glassnet.randomness import generator, seeded
 from glassnet.tasks.evaluating import evaluate
+from glassnet.tasks.hardening import Hardening
 from glassnet.tasks.image_starts import start_from_scratch, start_from_timm
 from glassnet.tasks.trained import Trained
 from glassnet.training import Examples, fit, optimizers
-from glassnet.training.augment import jitter
 from glassnet.training.loop import accuracy
 
 VALIDATION_SHARE, VALIDATION_MOST = 0.1, 2000
@@ -36,12 +37,18 @@ def train(
     epochs: int | None = None,
     size: int | tuple[int, int] | None = None,
     learning_rate: float | None = None,
-    augment: bool = True,
+    augment: bool | None = None,
+    adversarial: float = 0.0,
     seed: int = 0,
     device: str | torch.device | None = None,
     on_best: Callable[[Classifier], None] | None = None,
 ) -> Trained:
-    """Train on `train`, choose the best epoch on `val` or on a tenth set aside, then score `test`."""
+    """Train on `train`, choose the best epoch on `val` or on a tenth set aside, then score `test`.
+
+    By default images are moved and relit a little; `augment=True` adds the audit's corruptions, and False leaves
+    them as they are. With `adversarial`, each is then attacked within that budget.
+    """
+    check_budget(adversarial)
     device, pretrained = pick_device(device), net.startswith("timm:")
     if epochs is not None and epochs < (0 if pretrained else 1):
         raise InputError(f"Cannot train for {epochs} epochs. Give --epochs 1 or more.")
@@ -59,10 +66,11 @@ def train(
         module: nn.Module = start.module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         make_optimizers = optimizers.fine_tuning if pretrained else optimizers.from_scratch
         default_epochs = 3 if pretrained else min(max(ceil(IMAGES_SEEN / len(training)), 5), 60)
+        hardening = Hardening(module, start.preprocess, augment, adversarial, generator(seed, "corruptions"))
         history = fit(
             module,
             examples(images, training),
-            examples(images, validation) if len(validation) else None,
+            hardening.validating(examples(images, validation)) if len(validation) else None,
             loss=partial(F.cross_entropy, label_smoothing=0 if pretrained else 0.1),
             metrics={"accuracy": accuracy},
             optimizers=make_optimizers(module) if learning_rate is None else make_optimizers(module, learning_rate),
@@ -70,7 +78,7 @@ def train(
             batch_size=16 if pretrained else 64,
             seed=seed,
             forward=lambda pixels: module(start.preprocess(pixels)),
-            perturb=(lambda pixels, _: jitter(pixels)) if augment else None,
+            perturb=hardening.perturb,
             on_best=(lambda: on_best(start.classifier(device))) if on_best else None,
             fine_tune=pretrained,
         )

@@ -1,0 +1,33 @@
+"""`gn.compare`"""
+
+from glassnet.auditing.checks import CHECKS
+from glassnet.files import PathLike
+from glassnet.results import Finding, Report, read_report
+from glassnet.results.comparison import Change, Comparison, Verdict
+from glassnet.results.report import WORST_FIRST
+
+
+def compare(before: Report | PathLike, after: Report | PathLike) -> Comparison:
+    """What got better or worse between two audits, or between their JSON files."""
+    first, second = (each if isinstance(each, Report) else read_report(each) for each in (before, after))
+    old, new = ({f.check: f for f in report.findings if f.status != "skipped"} for report in (first, second))
+    changes = [Change(name, _verdict(old.get(name), new.get(name)), old.get(name), new.get(name)) for name in new | old]
+    notes = []
+    if any(first.data.get(key) != second.data.get(key) for key in ("name", "split", "n")):
+        notes.append("The audits scored different data, so a change may come from the images and not the model.")
+    if moved := [name for name in old if name in new and old[name].threshold != new[name].threshold]:
+        notes.append(f"The thresholds differ for {', '.join(moved)}.")
+    return Comparison.of(changes, notes)
+
+
+def _verdict(old: Finding | None, new: Finding | None) -> Verdict:
+    """A figure has moved if the two intervals do not overlap. A status that got worse outweighs that."""
+    if old is None or new is None:
+        return "new" if old is None else "dropped"
+    if new.allowed:
+        return "same"
+    status = WORST_FIRST.index(new.status) - WORST_FIRST.index(old.status)
+    figure = 0
+    if old.interval and new.interval and old.measure == new.measure and new.check in CHECKS:
+        figure = CHECKS[new.check].better * ((new.interval[0] > old.interval[1]) - (new.interval[1] < old.interval[0]))
+    return "worse" if min(status, figure) < 0 else "better" if max(status, figure) > 0 else "same"

@@ -1,0 +1,84 @@
+"""The strength of fog, blur and the like at which the model breaks."""
+
+from dataclasses import asdict
+
+import numpy as np
+from torch import Tensor
+
+from glassnet.auditing.evidence import SAMPLE, Evidence
+from glassnet.auditing.wording import figure
+from glassnet.data.corruptions import CORRUPTIONS, MILD
+from glassnet.data.decoded import chunks
+from glassnet.intervals import paired_difference
+from glassnet.progress import track
+from glassnet.randomness import generator
+from glassnet.render.exhibits import Card, Curves, Gallery
+from glassnet.render.page import percent
+from glassnet.render.pictures import picture
+from glassnet.results import Finding
+from glassnet.results.report import Status
+
+SAMPLE_IF_SMALL = 192  # images of up to 64 px cost little
+
+
+def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
+    clf, kind = evidence.clf, CORRUPTIONS[name]
+    rows = evidence.sample(size=SAMPLE_IF_SMALL if max(clf.frame.size) <= 64 else SAMPLE)
+    batches = track(chunks(rows, clf.batch_size), f"Adding {name}")
+    said = np.hstack([[clf.logits(x).argmax(1).numpy() for x in _corrupted(name, evidence, part)] for part in batches])
+    clean, right = evidence.predicted[rows] == evidence.labels[rows], said == evidence.labels[rows]
+    losses, steps = [paired_difference(clean, hits) for hits in right], [kind.unit.format(x) for x in kind.levels]
+    broken = next((level for level, lost in enumerate(losses) if lost.value >= threshold and lost.low > 0), None)
+    mild = max(losses[:MILD], key=lambda lost: lost.value)
+    status: Status = "ok"
+    if broken is not None and broken < MILD:
+        status = "problem"
+    elif mild.value >= threshold or (mild.n < SAMPLE and mild.high >= threshold):
+        status = "inconclusive"
+    shown = len(steps) - 1 if broken is None else broken
+    change = f"accuracy goes from {percent(clean.mean())} to {percent(right[shown].mean())}"
+    opening = "No break is proven up to" if broken is None else "The model breaks at"
+    advice = {
+        "problem": "Train with glassnet train --augment, or on more such images.",
+        "inconclusive": "Audit on more images, or with --thorough.",
+    }
+    accuracies = [float(clean.mean()), *right.mean(1).tolist()]
+    return Finding(
+        status=status,
+        **figure(mild),
+        summary=f"{opening} level {shown + 1} of {len(steps)} ({kind.meaning}: {steps[shown]}), where {change}.",
+        advice=advice.get(status, ""),
+        measure="Accuracy lost when mild",
+        rule=f"It breaks where it loses {percent(threshold)}. That is a problem at the first {MILD} levels.",
+        split=evidence.evaluation.split,
+        details={
+            "strengths": kind.levels,
+            "accuracy": accuracies[1:],
+            "clean_accuracy": accuracies[0],
+            "lost": list(map(asdict, losses)),
+            "breaks_at": None if broken is None else kind.levels[broken],
+        },
+        exhibits=[
+            _gallery(name, evidence, rows, said, shown),
+            Curves("Accuracy", kind.meaning, ["none", *steps], {"accuracy": accuracies}),
+        ],
+    )
+
+
+def _corrupted(name: str, evidence: Evidence, rows: np.ndarray) -> list[Tensor]:
+    """The images at each level. An image's draws are the same at all of them."""
+    kind, pixels, names = CORRUPTIONS[name], evidence.scored.pixels(rows), evidence.scored.data.names[rows]
+    return [kind.apply(pixels, level, [generator(evidence.seed, name, n) for n in names]) for level in kind.levels]
+
+
+def _gallery(name: str, evidence: Evidence, rows: np.ndarray, said: np.ndarray, level: int) -> Gallery:
+    kind, labels, cards = CORRUPTIONS[name], evidence.labels[rows], []
+    lost = (evidence.predicted[rows] == labels) & (said[level] != labels)
+    for i in np.argsort(~lost, kind="stable")[:3]:
+        edited = picture(_corrupted(name, evidence, rows[[i]])[level][0].numpy())
+        tiles = [
+            evidence.tile(evidence.photo(rows[i]), "original", labels[i], evidence.predicted[rows[i]]),
+            evidence.tile(edited, f"{name} {kind.unit.format(kind.levels[level])}", labels[i], said[level, i]),
+        ]
+        cards.append(Card(tiles))
+    return Gallery(f"What level {level + 1} looks like", cards)
