@@ -1,6 +1,6 @@
 """The pictures of docs/gallery.md, from scikit-image's sample photos.
 
-python examples/gallery.py [maps] [tour] [canvases] [dream] [--model timm:resnet18.a1_in1k] [--out docs/pictures]
+python examples/gallery.py [maps] [canvases] [dream] [--model timm:resnet18.a1_in1k] [--out docs/pictures]
 """
 
 import argparse
@@ -27,10 +27,6 @@ def maps(clf, out):
     save_figure(grid([panels[at : at + 6] for at in range(0, len(panels), 6)], inches=1.7), out / "methods.jpg")
 
 
-def tour(clf, out):
-    gn.visualize(clf).save(out / "tour.jpg")
-
-
 def canvases(clf, out):
     settings = {
         "pixels, no transforms": {"parameterisation": "pixels", "transforms": "none"},
@@ -49,7 +45,7 @@ def dream(clf, out):
     save_figure(grid([panels], inches=3.8), out / "dream.jpg")
 
 
-PICTURES = {draw.__name__: draw for draw in (maps, tour, canvases, dream)}
+PICTURES = {draw.__name__: draw for draw in (maps, canvases, dream)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

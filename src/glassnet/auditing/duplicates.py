@@ -1,12 +1,13 @@
 """Copies within the data, and test images that the model has met in training."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
 from glassnet.auditing.evidence import Evidence
 from glassnet.auditing.wording import count, figure
-from glassnet.data import Dataset, Decoded
+from glassnet.data import Dataset
 from glassnet.data.copies import THUMBNAIL, find_copies
 from glassnet.data.photos import open_photo
 from glassnet.intervals import proportion
@@ -23,7 +24,8 @@ def duplicates(evidence: Evidence, threshold: float) -> Finding:
     others = everything[everything.splits != scored.splits[0]]
     left_out = 0 if evidence.thorough else max(len(others) - MOST, 0)
     others = others[np.sort(others.shuffled_rows(evidence.seed)[left_out:])] if len(others) else others
-    data, groups = _grouped(scored, others)
+    thumbnails = evidence.decode(_joined(scored, others), THUMBNAIL)
+    data, groups = thumbnails.data, find_copies(thumbnails)
     own = groups[: len(scored)]
     leaked = np.isin(own, groups[len(scored) :])
     repeated = ~np.isin(np.arange(len(own)), np.unique(own, return_index=True)[1])
@@ -63,15 +65,10 @@ def duplicates(evidence: Evidence, threshold: float) -> Finding:
     )
 
 
-def _grouped(scored: Dataset, others: Dataset) -> tuple[Dataset, np.ndarray]:
-    """The scored images and then the readable others, with each one's group."""
-    parts = (scored, others)
-    joined = {
-        name: np.concatenate([getattr(part, name) for part in parts])
-        for name in ("sources", "names", "labels", "splits")
-    }
-    thumbnails = Decoded.of(replace(scored, **joined, masks=None, columns={}), THUMBNAIL)  # type: ignore[arg-type]
-    return thumbnails.data, find_copies(thumbnails)
+def _joined(scored: Dataset, others: Dataset) -> Dataset:
+    fields = "sources", "names", "labels", "splits"
+    joined: dict[str, Any] = {name: np.concatenate([getattr(scored, name), getattr(others, name)]) for name in fields}
+    return replace(scored, **joined, masks=None, columns={})
 
 
 def _entry(data: Dataset, row: int) -> dict[str, str]:

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from glassnet.attribution import METHODS, default_method
 from glassnet.classifier import Classifier
-from glassnet.data import Dataset, Decoded
+from glassnet.data import Dataset, Decoded, Frame
 from glassnet.render.exhibits import Tile
 from glassnet.render.page import percent
 from glassnet.render.pictures import picture, short
@@ -31,6 +31,7 @@ class Evidence:
     thorough: bool
     groups: Sequence[str] = ()  # columns of the manifest
     accuracies: Sequence[float] = ()  # to find confidence thresholds for
+    _unreadable: list[dict[str, str]] = field(default_factory=list)
     _maps: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     @cached_property
@@ -80,10 +81,17 @@ class Evidence:
             self._maps[rows.tobytes()] = maps
         return maps
 
+    def decode(self, data: Dataset, frame: Frame) -> Decoded:
+        """Further images. The report will name those that cannot be read."""
+        images = Decoded.of(data, frame)
+        self._unreadable.extend(images.data.skipped)
+        return images
+
     def skipped(self) -> tuple[dict[str, str], ...]:
         """Every image that a check wanted and could not use."""
         pooled = self.diagnosis.pool.images.data.skipped if "diagnosis" in vars(self) else ()
-        return tuple({(e["path"], e["reason"]): e for e in (*self.scored.data.skipped, *pooled)}.values())
+        entries = (*self.scored.data.skipped, *pooled, *self._unreadable)
+        return tuple({(e["path"], e["reason"]): e for e in entries}.values())
 
     def sample(self, where: np.ndarray | None = None, size: int = SAMPLE) -> np.ndarray:
         """Scored rows, spread over the classes: `size` of them, or all in a thorough audit."""

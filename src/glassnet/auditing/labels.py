@@ -4,7 +4,6 @@ import numpy as np
 
 from glassnet.auditing.evidence import Evidence
 from glassnet.auditing.wording import count, figure
-from glassnet.data import Decoded
 from glassnet.intervals import proportion
 from glassnet.render.exhibits import Card, Gallery
 from glassnet.render.page import percent
@@ -20,7 +19,7 @@ def labels(evidence: Evidence, threshold: float) -> Finding:
     """A model's own mistakes gather where it is unsure. Wrong labels are as common where it is sure."""
     images, logits = evidence.scored, evidence.logits
     if evidence.thorough and len(evidence.data) > len(evidence.data.scored()):
-        images = Decoded.of(evidence.data, evidence.clf.frame)
+        images = evidence.decode(evidence.data, evidence.clf.frame)
         logits = evidence.clf.score(images)
     data, predicted = images.data, logits.argmax(1)
     order = np.argsort(-np.diff(np.partition(logits, -2, axis=1)[:, -2:], axis=1)[:, 0], kind="stable")  # surest first

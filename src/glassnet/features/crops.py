@@ -63,7 +63,7 @@ def strongest_crops(clf: Classifier, objectives: Sequence[Objective], photos: De
 def field_of_view(clf: Classifier, layer: str, pixels: Tensor) -> int:
     """The side of the square that a unit in the middle draws on. A deep unit's receptive field is the whole image
     in theory, so this is measured: twice the distance within which 80% of its gradient lies."""
-    if layer == OUTPUT or min(grid := clf.layer(layer).grid) == 1:
+    if layer == OUTPUT or not clf.has_gradients or min(grid := clf.layer(layer).grid) == 1:
         return max(clf.frame.size)
     with clf.differentiating():
         inputs = pixels.to(clf.device, copy=True).requires_grad_()
