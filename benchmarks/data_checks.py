@@ -1,6 +1,6 @@
 """Planted copies and flipped labels: how many are found, and how many of the findings are real.
 
-python benchmarks/data_checks.py DATA MNIST_MODEL
+python benchmarks/data_checks.py DATA MNIST_MODEL [SEED]
 """
 
 import io

@@ -1,6 +1,8 @@
 """Every attribution method on one model: deletion, insertion and weight randomisation.
 
 python benchmarks/methods.py DATA MODEL [--images 32] [--slow-images 4] [--methods a,b]
+
+A model of 1,000 classes gets the ImageNet sample in DATA. For any other, DATA is its own data set.
 """
 
 import argparse

@@ -47,7 +47,7 @@ CHECKS = {
         for name, cue in reversed(CUES.items())
     },
     "accuracy": Check("reliability", "Accuracy", accuracy, 0.5, "The model fails on whole classes.", better=1),
-    "data.duplicates": Check("reliability", "Copies", duplicates, 0.01, "Copies in the data distort the accuracy."),
+    "data.duplicates": Check("reliability", "Copies", duplicates, 0.01, "Some scored images are copies."),
     "groups": Check("bias", "Groups", groups, 0.1, "The model does worse for some groups."),
     "slices": Check("bias", "Weak slices", slices, 0.2, "The model fails on a particular kind of image."),
     "data.labels": Check("reliability", "Wrong labels", labels, 0.02, "Many labels look wrong."),

@@ -38,6 +38,8 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
     shown = len(steps) - 1 if broken is None else broken
     change = f"accuracy goes from {percent(clean.mean())} to {percent(right[shown].mean())}"
     opening = "No break is proven up to" if broken is None else "The model breaks at"
+    if status == "ok" and broken is not None:
+        opening = "The model holds when this is mild, and breaks at"
     advice = {
         "problem": "Train with glassnet train --augment, or on more such images.",
         "inconclusive": "Audit on more images, or with --thorough.",

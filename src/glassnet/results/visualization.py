@@ -1,5 +1,6 @@
 """The images that excite a network's units."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -73,12 +74,13 @@ class Visualization(Paged):
 
     def _panels(self, row: int) -> list[tuple[np.ndarray, str]]:
         name, image = self.names[row], picture(self.images[row])
-        title = name if len(name) <= 24 else "…" + name[-23:]
+        width = 14 if self._small else 22
+        title = textwrap.fill(name if len(name) <= 2 * width else "…" + name[1 - 2 * width :], width)
         if self.dead[row]:
             image, title = np.full_like(image, 235), f"{title}\nnever responds"
         elif not np.isnan(self.probabilities[row]):
-            title += f": {percent(self.probabilities[row])}"
+            title += (": " if len(title) < width - 7 else "\n") + percent(self.probabilities[row])
         if self.crops is None:
             return [(image, title)]
         crops = [crop.image for crop in self.crops[row]]
-        return [(image, title), (mosaic(crops), "real crops" if crops else "never on in the data")]
+        return [(image, title), (mosaic(crops), "real crops" if crops else "never on\nin the data")]
