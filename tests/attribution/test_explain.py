@@ -61,10 +61,11 @@ def test_each_class_is_found_on_its_own_patch(method):
 
 def test_a_transformer_takes_every_method_but_the_one_that_needs_relus():
     clf = gn.load(timm.create_model("vit_tiny_patch16_224", img_size=16, patch_size=4, depth=1), preprocess=PLAIN)
-    assert gn.explain(clf, pixels(1)).method == "hires-cam"
+    assert gn.explain(clf, pixels(1)).method == "grad-cam"
+    assert gn.explain(gn.load(Small(), preprocess=PLAIN), pixels(1)).method == "hires-cam"
     for method in METHODS.keys() - {"guided-backprop"}:
         assert cheaply(clf, pixels(8), method, target=range(8)).maps.any(), method
-    with pytest.raises(Unsupported, match=r"ReLUs.*Try --method hires-cam"):
+    with pytest.raises(Unsupported, match=r"ReLUs.*Try --method grad-cam"):
         gn.explain(clf, pixels(1), method="guided-backprop")
 
 

@@ -65,10 +65,10 @@ METHODS = {
 
 
 def default_method(clf: Classifier) -> str:
-    """By the measurements in docs/benchmarks.md. Grad-CAM averages the gradient over the map, which loses
-    nothing only where the model itself does; not in a transformer, nor before a dense layer."""
+    """By the measurements in docs/benchmarks.md. Grad-CAM averages the gradient over the map, which is no better
+    than chance where a dense layer gives each place a weight of its own."""
     try:
-        return "grad-cam" if clf.averages_its_map else "hires-cam"
+        return "grad-cam" if clf.layer(clf.map_layer).layout == "tokens" or clf.averages_its_map else "hires-cam"
     except Unsupported:
         return "integrated-gradients" if clf.has_gradients else "occlusion"
 
