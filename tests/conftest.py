@@ -12,6 +12,13 @@ from glassnet.lessons.textured_digits import textured_digits
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+SLOWEST = ["test_real_data.py", "test_cues.py", "test_commands.py", "test_repair.py", "test_audit.py"]
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that parallel workers finish together."""
+    items.sort(key=lambda item: SLOWEST.index(item.path.name) if item.path.name in SLOWEST else len(SLOWEST))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):

@@ -29,5 +29,7 @@ def test_links_lead_somewhere_and_commands_take_their_options(page):
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
     for line in re.findall(r"^glassnet (\w+ .*--.*)", text, re.MULTILINE):
         name, *words = shlex.split(line, comments=True)
-        known = {option for parameter in commands[name].params for option in parameter.opts}
+        known = {
+            option for parameter in commands[name].params for option in (*parameter.opts, *parameter.secondary_opts)
+        }
         assert {word for word in words if word.startswith("--")} <= known

@@ -23,6 +23,7 @@ CELLS = 40  # along the image's longer side, at most: finer detail would not be 
 RECTANGLES, LONGEST = 5, 4  # and their longest side over their shortest
 # The logits' spread once scaled. Places are chosen for every view alike; paint goes to the views that still fail.
 SPREADS = {"Finding places": 0.7, "Painting": 2.5}
+ATTEMPTS, GOOD = 3, 0.97
 PLACING = 0.5  # the share of the steps that search for places
 
 Box = tuple[int, int, int, int]  # top, left, height and width, in cells
@@ -42,10 +43,21 @@ class Fitting:
         return max(round(height * zoom), 1), max(round(width * zoom), 1)
 
     def fit(self, area: float, steps: int) -> tuple[Tensor, list[Box]]:
-        """Each cell's colour (3 x h x w), and the rectangles.
+        """Each cell's colour (3 x h x w), and the rectangles. The places found vary with the draws, so a sticker
+        that does not hold on its own photos gets rivals."""
+        attempts: list[tuple[float, Tensor, list[Box]]] = []
+        while len(attempts) < ATTEMPTS and not any(success >= GOOD for success, _, _ in attempts):
+            colours, boxes = self._attempt(area, steps)
+            attempts.append((self._success(colours, boxes), colours, boxes))
+        return max(attempts, key=lambda attempt: attempt[0])[1:]
 
-        First the whole object is painted, through a soft stencil that shrinks to where paint does most.
-        """
+    def _success(self, colours: Tensor, boxes: list[Box]) -> float:
+        worn, rows = self.in_frame(colours, covered(boxes, self.grid)), np.arange(256) % len(self.scenes)
+        seen = (viewed(self.scenes.wearing(*worn, part), self.draws) for part in np.split(rows, 8))
+        return float(np.mean([self.clf.logits(each).argmax(1).numpy() == self.target for each in seen]))
+
+    def _attempt(self, area: float, steps: int) -> tuple[Tensor, list[Box]]:
+        """First the whole object is painted, through a soft stencil that shrinks to where paint does most."""
         surface, share = self.scenes.surface()
         allowed = F.adaptive_avg_pool2d(surface[None].float(), self.grid)[0] > 0.99
         budget = int(area * share * allowed.numel())
