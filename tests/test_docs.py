@@ -26,7 +26,7 @@ def test_links_lead_somewhere_and_commands_take_their_options(page):
         assert target.exists(), link
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
     for line in re.findall(r"^glassnet (\w+ .*--.*)", text, re.MULTILINE):
         name, *words = shlex.split(line, comments=True)
         known = {
