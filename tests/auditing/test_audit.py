@@ -100,9 +100,7 @@ def test_a_bare_function_gets_every_check_that_can_run(planted):
     clf, data = planted
     module = clf.module()
     report = gn.audit(
-        gn.load(lambda x: module(x).detach().numpy(), preprocess=clf.preprocess, classes=clf.classes),
-        data,
-        only="shortcut.background,explanation,adversarial,groups,corruption.fog,calibration,data",
+        gn.load(lambda x: module(x).detach().numpy(), preprocess=clf.preprocess, classes=clf.classes), data
     )
     assert {f.check for f in report.findings if f.status == "skipped"} == {
         "explanation.concepts",
