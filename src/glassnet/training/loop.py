@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, inf, isfinite
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,13 +29,22 @@ class Diverged(InputError):
 @dataclass(frozen=True)
 class Examples:
     count: int
-    take: Callable[[np.ndarray], tuple[Tensor, Tensor]]  # rows -> inputs, truths
+    take: Callable[[np.ndarray], tuple[Any, Tensor]]  # rows -> inputs (a tensor, or a tuple of them), truths
+    split: Callable[[np.random.Generator | None, int], list[np.ndarray]] | None = None  # in place of `rows`
 
-    def batches(self, order: np.ndarray, size: int, device: torch.device) -> Iterator[tuple[Tensor, Tensor]]:
-        """Of near-equal size: 65 rows are 33 and 32, since batch norm cannot learn from a batch of one."""
-        for rows in np.array_split(order, ceil(self.count / size)):
-            inputs, truths = self.take(rows)
-            yield inputs.to(device), truths.to(device)
+    def rows(self, draws: np.random.Generator | None, size: int) -> list[np.ndarray]:
+        """Each batch's rows, shuffled if there are `draws`. Of near-equal size: 65 rows are 33 and 32, since
+        batch norm cannot learn from a batch of one."""
+        if self.split:
+            return self.split(draws, size)
+        return np.array_split(
+            draws.permutation(self.count) if draws else np.arange(self.count), ceil(self.count / size)
+        )
+
+    def batches(self, rows: list[np.ndarray], device: torch.device) -> Iterator[tuple[Any, Tensor]]:
+        for inputs, truths in map(self.take, rows):
+            moved = tuple(part.to(device) for part in inputs) if isinstance(inputs, tuple) else inputs.to(device)
+            yield moved, truths.to(device)
 
 
 def accuracy(logits: Tensor, labels: Tensor) -> Tensor:
@@ -52,59 +62,70 @@ def fit(
     batch_size: int,
     seed: int,
     metrics: Mapping[str, Measure] | None = None,
-    forward: Callable[[Tensor], Tensor] | None = None,
+    forward: Callable[[Any], Tensor] | None = None,
     perturb: Callable[[Tensor, Tensor], Tensor] | None = None,
     on_best: Callable[[], None] | None = None,
+    on_epoch: Callable[[int, dict[str, float]], bool | None] | None = None,
     fine_tune: bool = False,
+    schedule: bool = True,
+    keep_best: bool = True,
+    clip: float | None = None,
 ) -> History:
     """Train `module` in place, and leave it in eval mode with the weights of its lowest validation loss.
 
     `perturb(inputs, truths)` edits each training batch. `on_best` is called while the module holds new
-    best weights. With `fine_tune`, the starting weights compete too and batch-norm statistics stay as
-    they are. Ctrl-C ends training early, once there are best weights to keep.
+    best weights. `on_epoch(epoch, scores)` takes the place of the progress line, and stops training by
+    returning True. With `fine_tune`, the starting weights compete too and batch-norm statistics stay as
+    they are. Without `schedule` the learning rate is constant, and without `keep_best` the last weights
+    stay. `clip` limits the gradient's norm. Ctrl-C ends training early, once there are best weights to keep.
     """
     started, device = time.perf_counter(), next(module.parameters()).device
-    run, measures = forward or module, {"loss": loss, **(metrics or {})}
-    steps = ceil(training.count / batch_size)
-    schedules = [_rise_and_fall(optimizer, epochs * steps) for optimizer in optimizers]
+    run, metrics = forward or module, metrics or {}
+    steps = len(training.rows(None, batch_size))
+    schedules = [_rise_and_fall(optimizer, epochs * steps) for optimizer in optimizers if schedule]
     history: dict[str, list[float]] = defaultdict(list)
     best: tuple[float, int, dict[str, Tensor]] = (inf, 0, {})  # loss, epoch, weights
     interrupted = False
 
-    def train(epoch: int) -> Iterator[tuple[Tensor, Tensor]]:
+    def train(epoch: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         _set_training(module, fine_tune)
-        order = generator(seed, "epoch", epoch).permutation(training.count)
-        for inputs, truths in track(
-            training.batches(order, batch_size, device), f"Epoch {epoch}/{epochs}", total=steps
-        ):
+        rows = training.rows(generator(seed, "epoch", epoch), batch_size)
+        for inputs, truths in track(training.batches(rows, device), f"Epoch {epoch}/{epochs}", total=len(rows)):
             outputs = run(perturb(inputs, truths) if perturb else inputs)
             module.zero_grad()
-            loss(outputs, truths).backward()
-            for schedule in schedules:
-                schedule.optimizer.step()
-                schedule.step()
-            yield outputs.detach(), truths
+            (value := loss(outputs, truths)).backward()
+            if clip:
+                nn.utils.clip_grad_norm_(module.parameters(), clip)
+            for stepper in (*optimizers, *schedules):
+                stepper.step()
+            yield value.detach(), outputs.detach(), truths
 
     @torch.no_grad()
-    def validate(examples: Examples) -> Iterator[tuple[Tensor, Tensor]]:
+    def validate(examples: Examples) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         module.eval()
-        for inputs, truths in examples.batches(np.arange(examples.count), batch_size, device):
-            yield run(inputs), truths
+        for inputs, truths in examples.batches(examples.rows(None, batch_size), device):
+            outputs = run(inputs)
+            yield loss(outputs, truths), outputs, truths
 
     try:
         with seeded(seed), torch.enable_grad():
             for epoch in range(0 if fine_tune and validation else 1, epochs + 1):
-                scores = _means(train(epoch), measures) if epoch else {}
+                scores = _means(train(epoch), metrics) if epoch else {}
                 if validation:
-                    scores |= {f"val_{k}": v for k, v in _means(validate(validation), measures).items()}
+                    scores |= {f"val_{k}": v for k, v in _means(validate(validation), metrics).items()}
                 _refuse_divergence(scores, epoch)
-                note(f"Epoch {epoch}/{epochs}  " + "  ".join(f"{k} {v:.4f}" for k, v in scores.items()))
                 for name, value in scores.items() if epoch else ():
                     history[name].append(value)
-                if (score := scores.get("val_loss", -epoch)) < best[0]:
+                if not keep_best:
+                    best = (inf, epoch, {})
+                elif (score := scores.get("val_loss", -epoch)) < best[0]:
                     best = (score, epoch, copy.deepcopy(module.state_dict()))
                     if on_best:
                         on_best()
+                if on_epoch is None:
+                    note(progress_line(epoch, epochs, scores))
+                elif on_epoch(epoch, scores):
+                    break
     except KeyboardInterrupt:
         if not best[2]:
             raise
@@ -113,6 +134,10 @@ def fit(
         module.load_state_dict(best[2])
     module.eval().zero_grad()
     return History(dict(history), best[1], time.perf_counter() - started, interrupted)
+
+
+def progress_line(epoch: int, epochs: int, scores: Mapping[str, float]) -> str:
+    return f"Epoch {epoch}/{epochs}  " + "  ".join(f"{name} {value:.4f}" for name, value in scores.items())
 
 
 def _rise_and_fall(optimizer: Optimizer, steps: int) -> torch.optim.lr_scheduler.LambdaLR:
@@ -129,12 +154,12 @@ def _set_training(module: nn.Module, fine_tune: bool) -> None:
             layer.eval()
 
 
-def _means(batches: Iterator[tuple[Tensor, Tensor]], measures: Mapping[str, Measure]) -> dict[str, float]:
-    totals, count = torch.zeros(len(measures)), 0
-    for outputs, truths in batches:  # summed on the device, which is not waited for until the end
-        values = torch.stack([measure(outputs, truths) for measure in measures.values()])
+def _means(batches: Iterator[tuple[Tensor, Tensor, Tensor]], metrics: Mapping[str, Measure]) -> dict[str, float]:
+    totals, count = torch.zeros(len(metrics) + 1), 0
+    for loss, outputs, truths in batches:  # summed on the device, which is not waited for until the end
+        values = torch.stack([loss, *(measure(outputs, truths) for measure in metrics.values())])
         totals, count = totals.to(values.device) + values * len(truths), count + len(truths)
-    return dict(zip(measures, (totals / count).tolist(), strict=True))
+    return dict(zip(("loss", *metrics), (totals / count).tolist(), strict=True))
 
 
 def _refuse_divergence(scores: dict[str, float], epoch: int) -> None:
