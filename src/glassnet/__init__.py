@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from glassnet.attacks import attack as attack
     from glassnet.attribution import compare_methods as compare_methods
-    from glassnet.attribution import explain as explain
     from glassnet.auditing import audit as audit
     from glassnet.auditing import compare as compare
     from glassnet.classifier import Classifier as Classifier
@@ -21,8 +20,6 @@ if TYPE_CHECKING:
     from glassnet.features import Transforms as Transforms
     from glassnet.features import dream as dream
     from glassnet.features import visualize as visualize
-    from glassnet.loading import load as load
-    from glassnet.loading import save as save
     from glassnet.results import Attack as Attack
     from glassnet.results import Explanation as Explanation
     from glassnet.results import Finding as Finding
@@ -32,21 +29,23 @@ if TYPE_CHECKING:
     from glassnet.shortcuts import repair as repair
     from glassnet.stickers import sticker as sticker
     from glassnet.tasks import evaluate as evaluate
+    from glassnet.tasks import explain as explain
+    from glassnet.tasks import load as load
+    from glassnet.tasks import save as save
     from glassnet.tasks import train as train
 
 _PACKAGES = {
     "attacks": ("attack",),
     "stickers": ("sticker",),
-    "attribution": ("compare_methods", "explain"),
+    "attribution": ("compare_methods",),
     "auditing": ("audit", "compare"),
     "classifier": ("Classifier", "Preprocess"),
     "data": ("Dataset", "read_data"),
     "errors": ("InputError",),
     "features": ("Objective", "Transforms", "dream", "visualize"),
-    "loading": ("load", "save"),
     "results": ("Attack", "Explanation", "Finding", "History", "Report", "read_report"),
     "shortcuts": ("repair",),
-    "tasks": ("evaluate", "train"),
+    "tasks": ("evaluate", "explain", "load", "save", "train"),
 }
 _HOMES = {name: package for package, names in _PACKAGES.items() for name in names}
 __all__ = sorted(_HOMES)

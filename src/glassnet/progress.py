@@ -16,7 +16,7 @@ _BAR = threading.Lock()
 
 def printable(text: str) -> str:
     """Users' text without the control characters that would steer a terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
 
 
 def note(text: str) -> None:

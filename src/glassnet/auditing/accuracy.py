@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from glassnet.auditing.evidence import Evidence
+from glassnet.auditing.graded import Graded
 from glassnet.auditing.wording import bar, count, figure, listed
 from glassnet.intervals import Estimate
-from glassnet.render.exhibits import Bars, Card, Exhibit, Gallery, Matrix, Table
+from glassnet.render.exhibits import Bars, Exhibit, Matrix, Table
 from glassnet.render.page import percent
 from glassnet.render.pictures import short
 from glassnet.results import Finding
@@ -15,12 +15,12 @@ ENOUGH = 20  # images from which a recall is taken at its word, even if its inte
 MATRIX_CLASSES = 12
 
 
-def accuracy(evidence: Evidence, threshold: float) -> Finding:
-    result = evidence.evaluation
+def accuracy(evidence: Graded, threshold: float) -> Finding:
+    result, units = evidence.evaluation, f"{evidence.unit}s"
     recalls = dict(sorted(result.recalls.items(), key=lambda item: (item[1].value, item[1].high)))
     weak = [name for name, recall in recalls.items() if _below(recall, threshold)]
     unsure = [name for name, recall in recalls.items() if recall.n < ENOUGH and recall.low < threshold <= recall.high]
-    summary = f"The model gets {percent(result.accuracy)} of {count(len(result.labels), 'image')} right"
+    summary = f"The model gets {percent(result.accuracy)} of {count(len(result.labels), evidence.unit)} right"
     status: Status = "problem"
     if weak:
         summary += (
@@ -28,12 +28,13 @@ def accuracy(evidence: Evidence, threshold: float) -> Finding:
             if threshold <= 0.5
             else f", but under {percent(threshold)} of {listed([short(name) for name in weak])}."
         )
-        advice = "Look at the mistakes below for wrong labels, then add training images of the weak classes."
+        advice = f"Look at the mistakes below for wrong labels, then add training {units} of the weak classes."
     elif _below(result.overall, threshold):
-        summary, advice = (summary + ".", "Check the class names and the preprocessing (--size, --mean, --std) first.")
+        preparing = " and the preprocessing (--size, --mean, --std)" * (evidence.unit == "image")
+        summary, advice = summary + ".", f"Check the class names{preparing} first."
     elif unsure:
-        status, advice = "inconclusive", f"Audit on at least {ENOUGH} images of each class."
-        summary += f"; {count(len(unsure), 'class has', 'classes have')} too few images to judge."
+        status, advice = "inconclusive", f"Audit on at least {ENOUGH} {units} of each class."
+        summary += f"; {count(len(unsure), 'class has', 'classes have')} too few {units} to judge."
     else:
         name, recall = next(iter(recalls.items()))
         status, advice = "ok", ""
@@ -55,7 +56,7 @@ def accuracy(evidence: Evidence, threshold: float) -> Finding:
         details={
             key: value
             for key, value in result.to_dict().items()
-            if key in ("balanced_accuracy", "majority_baseline", "per_class", "confusions")
+            if key in ("balanced_accuracy", "majority_baseline", "auc", "per_class", "confusions")
         },
         exhibits=[
             *_mistakes(evidence),
@@ -69,23 +70,13 @@ def _below(recall: Estimate, threshold: float) -> bool:
     return recall.high < threshold or (recall.n >= ENOUGH and recall.value < threshold)
 
 
-def _mistakes(evidence: Evidence) -> list[Exhibit]:
+def _mistakes(evidence: Graded) -> list[Exhibit]:
     wrong = np.flatnonzero(evidence.predicted != evidence.labels)
-    cards = []
-    for row in wrong[np.argsort(-evidence.confidence[wrong], kind="stable")][:12]:
-        label = evidence.labels[row]
-        tile = evidence.tile(
-            evidence.photo(row),
-            f"labelled {evidence.name(label)}",
-            label,
-            evidence.predicted[row],
-            evidence.confidence[row],
-        )
-        cards.append(Card([tile], source=evidence.scored.data.names[row]))
-    return [Gallery("The most confident mistakes", cards)] if cards else []
+    surest = wrong[np.argsort(-evidence.confidence[wrong], kind="stable")][:12]
+    return [evidence.show("The most confident mistakes", surest)] if len(wrong) else []
 
 
-def _confusions(evidence: Evidence) -> list[Exhibit]:
+def _confusions(evidence: Graded) -> list[Exhibit]:
     present = np.union1d(evidence.labels, evidence.predicted)
     if len(present) <= MATRIX_CLASSES:
         counts = [[int(np.sum((evidence.labels == a) & (evidence.predicted == b))) for b in present] for a in present]
@@ -95,4 +86,4 @@ def _confusions(evidence: Evidence) -> list[Exhibit]:
             )
         ]
     rows = [[short(c["label"]), short(c["predicted"]), str(c["count"])] for c in evidence.evaluation.confusions(10)]
-    return [Table("The commonest confusions", ["Label", "Predicted", "Images"], rows)] if rows else []
+    return [Table("The commonest confusions", ["Label", "Predicted", "Count"], rows)] if rows else []

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from glassnet.auditing.evidence import Evidence
+from glassnet.auditing.graded import Graded
 from glassnet.intervals import proportion
 from glassnet.randomness import generator
 from glassnet.render.exhibits import Curves, Table
@@ -18,7 +18,7 @@ BINS, DRAWS, ENOUGH = 15, 200, 50
 ACCURACIES = (0.9, 0.95, 0.99)
 
 
-def calibration(evidence: Evidence, threshold: float) -> Finding:
+def calibration(evidence: Graded, threshold: float) -> Finding:
     logits, labels, draws = evidence.logits.astype(float), evidence.labels, generator(evidence.seed, "calibration")
     confidence, right, n = softmax(logits, axis=1).max(1), evidence.predicted == evidence.labels, len(labels)
     error = calibration_error(confidence, right)
@@ -37,7 +37,7 @@ def calibration(evidence: Evidence, threshold: float) -> Finding:
     cuts = [_cut(confidence, right, first, goal) for goal in sorted({*ACCURACIES, *evidence.accuracies})]
     advice = {
         "problem": f"Divide the logits by {temperature:.3g} before the softmax. No answer changes.",
-        "inconclusive": "Audit on more images.",
+        "inconclusive": f"Audit on more {evidence.unit}s.",
     }
     return Finding(
         status=status,
@@ -53,7 +53,7 @@ def calibration(evidence: Evidence, threshold: float) -> Finding:
         measure="Calibration error",
         rule=(
             f"The mean gap between confidence and accuracy, in {BINS} bins. A problem from {percent(threshold)}. "
-            "The control is what a perfectly calibrated model would show on this many images."
+            f"The control is what a perfectly calibrated model would show on this many {evidence.unit}s."
         ),
         split=evidence.evaluation.split,
         details={"temperature": temperature, "error_at_temperature": after, "thresholds": cuts},
@@ -94,7 +94,7 @@ def _diagram(confidence: np.ndarray, cooled: np.ndarray, right: np.ndarray) -> C
     groups = np.array_split(np.argsort(confidence, kind="stable"), int(np.clip(len(right) // 15, 1, 7)))
     named = {"how often it is right": right, "how sure it is": confidence, "how sure at the temperature": cooled}
     lines = {name: [float(values[group].mean()) for group in groups] for name, values in named.items()}
-    note = "Each point holds as many images. For an honest model the first two lines coincide."
+    note = "Each point holds as many answers. For an honest model the first two lines coincide."
     return Curves("Reliability diagram", "confidence", list(map(percent, lines["how sure it is"])), lines, note)
 
 
@@ -107,5 +107,5 @@ def _table(cuts: list[dict[str, Any]]) -> Table:
             gives = f"{percent(cut['accuracy'])} ({low} to {high}, n = {cut['n']:,})"
             cells = [f"{cut['threshold']:.6g}" if cut["threshold"] else "any", percent(cut["coverage"]), gives]
         rows.append([f"{cut['goal'] * 100:g}%", *cells])
-    note = "On the model's own probabilities. Chosen on half of the images and measured on the other half."
+    note = "On the model's own probabilities. Chosen on half of the answers and measured on the other half."
     return Table("Answer only when sure", ["Accuracy wanted", "Least confidence", "Coverage", "Accuracy"], rows, note)

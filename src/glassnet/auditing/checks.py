@@ -1,8 +1,7 @@
 """The table of checks. Among findings of one status, an earlier row is the worse."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 
 from glassnet.auditing.accuracy import accuracy
 from glassnet.auditing.adversarial import adversarial
@@ -10,39 +9,23 @@ from glassnet.auditing.calibration import calibration
 from glassnet.auditing.concepts import concepts
 from glassnet.auditing.corruption import corruption
 from glassnet.auditing.duplicates import duplicates
-from glassnet.auditing.evidence import Evidence
 from glassnet.auditing.explanation import deletion, insertion, randomisation
 from glassnet.auditing.groups import groups
 from glassnet.auditing.labels import labels
+from glassnet.auditing.running import Check
 from glassnet.auditing.shortcut import shortcut
 from glassnet.auditing.slices import slices
 from glassnet.data.corruptions import CORRUPTIONS
-from glassnet.results import Finding
 from glassnet.results.ranking import SURVIVES
 from glassnet.shortcuts import CUES
 
 UNTRUSTED = "The model's heat maps cannot be trusted."
-NEEDS: dict[str, Callable[[Evidence], object]] = {  # each raises Unsupported if it cannot be met
-    "layers": lambda evidence: evidence.clf.map_layer,
-    "masks": lambda evidence: evidence.diagnosis.pool.masks,
-}
-
-
-@dataclass(frozen=True)
-class Check:
-    chapter: str
-    title: str
-    run: Callable[[Evidence, float], Finding]
-    threshold: float
-    headline: str = ""  # the verdict, if this is the worst problem
-    needs: tuple[str, ...] = ()
-    better: int = -1  # 1 if a higher figure is better; 0 if neither is
-
+LAYERS, MASKS = attrgetter("clf.map_layer"), attrgetter("diagnosis.pool.masks")
 
 CHECKS = {
     **{
         f"shortcut.{name}": Check(
-            "bias", name.capitalize(), partial(shortcut, name), cue.threshold, cue.headline, ("masks",)
+            "bias", name.capitalize(), partial(shortcut, name), cue.threshold, cue.headline, (MASKS,)
         )
         for name, cue in reversed(CUES.items())
     },
@@ -70,5 +53,5 @@ CHECKS = {
     "explanation.randomisation": Check(
         "understanding", "Heat maps: tied to the weights", randomisation, SURVIVES, UNTRUSTED
     ),
-    "explanation.concepts": Check("understanding", "Concepts", concepts, 0.0, needs=("layers",), better=0),
+    "explanation.concepts": Check("understanding", "Concepts", concepts, 0.0, needs=(LAYERS,), better=0),
 }

@@ -1,6 +1,7 @@
 """`gn.compare`"""
 
 from glassnet.auditing.checks import CHECKS
+from glassnet.auditing.rows import CLASS_CHECKS
 from glassnet.files import PathLike
 from glassnet.results import Finding, Report, read_report
 from glassnet.results.comparison import Change, Comparison, Verdict
@@ -14,7 +15,7 @@ def compare(before: Report | PathLike, after: Report | PathLike) -> Comparison:
     changes = [Change(name, _verdict(old.get(name), new.get(name)), old.get(name), new.get(name)) for name in new | old]
     notes = []
     if any(first.data.get(key) != second.data.get(key) for key in ("name", "split", "n")):
-        notes.append("The audits scored different data, so a change may come from the images and not the model.")
+        notes.append("The audits scored different data, so a change may come from the data and not the model.")
     if moved := [name for name in old if name in new and old[name].threshold != new[name].threshold]:
         notes.append(f"The thresholds differ for {', '.join(moved)}.")
     return Comparison.of(changes, notes)
@@ -28,6 +29,11 @@ def _verdict(old: Finding | None, new: Finding | None) -> Verdict:
         return "same"
     status = WORST_FIRST.index(new.status) - WORST_FIRST.index(old.status)
     figure = 0
-    if old.interval and new.interval and old.measure == new.measure and new.check in CHECKS:
-        figure = CHECKS[new.check].better * ((new.interval[0] > old.interval[1]) - (new.interval[1] < old.interval[0]))
+    if (
+        old.interval
+        and new.interval
+        and old.measure == new.measure
+        and (check := (CHECKS | CLASS_CHECKS).get(new.check))
+    ):
+        figure = check.better * ((new.interval[0] > old.interval[1]) - (new.interval[1] < old.interval[0]))
     return "worse" if min(status, figure) < 0 else "better" if max(status, figure) > 0 else "same"

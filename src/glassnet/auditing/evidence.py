@@ -3,18 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
-from scipy.special import softmax
 
 from glassnet.attribution import METHODS, default_method
+from glassnet.auditing.graded import Graded
+from glassnet.auditing.groups import memberships
+from glassnet.auditing.running import last_part
+from glassnet.auditing.wording import count, listed
 from glassnet.classifier import Classifier
+from glassnet.classifier.matching import match_classes
 from glassnet.data import Dataset, Decoded, Frame
-from glassnet.render.exhibits import Tile
+from glassnet.data.dataset import UNSPLIT
+from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.page import percent
-from glassnet.render.pictures import picture, short
+from glassnet.render.pictures import picture
 from glassnet.results import Evaluation
 from glassnet.shortcuts import Diagnosis
 from glassnet.shortcuts.pool import Pool
@@ -23,7 +28,7 @@ SAMPLE = 64  # images for each check other than accuracy and the shortcut tests
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Evidence(Graded):
     clf: Classifier
     data: Dataset  # every split, with the model's class numbers
     scored: Decoded
@@ -33,18 +38,22 @@ class Evidence:
     accuracies: Sequence[float] = ()  # to find confidence thresholds for
     _unreadable: list[dict[str, str]] = field(default_factory=list)
     _maps: dict[bytes, np.ndarray] = field(default_factory=dict)
+    unit = "image"
+
+    @classmethod
+    def gather(cls, clf: Classifier, data: Dataset, **settings: Any) -> Self:
+        data.require_two_classes()
+        memberships(data.scored(), settings["groups"])  # a wrong column is told before the images are read
+        data = match_classes(clf, data)
+        return cls(clf, data, Decoded.of(data.scored(), clf.frame), **settings)
 
     @cached_property
     def logits(self) -> np.ndarray:
         return self.clf.score(self.scored)
 
-    @cached_property
-    def predicted(self) -> np.ndarray:
-        return self.logits.argmax(1)
-
-    @cached_property
-    def confidence(self) -> np.ndarray:
-        return softmax(self.logits, axis=1).max(1)
+    @property
+    def classes(self) -> Sequence[str]:
+        return self.data.classes
 
     @property
     def labels(self) -> np.ndarray:
@@ -53,7 +62,7 @@ class Evidence:
     @cached_property
     def evaluation(self) -> Evaluation:
         data = self.scored.data
-        return Evaluation(data.classes, data.labels, self.predicted, data.split_names(), data.skipped)
+        return Evaluation.of(data.classes, data.labels, self.logits, data.split_names(), data.skipped)
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
@@ -98,8 +107,17 @@ class Evidence:
         rows = self.scored.data.shuffled_rows(self.seed)
         return (rows if where is None else rows[where[rows]])[: None if self.thorough else size]
 
-    def name(self, label: int) -> str:
-        return short(self.data.classes[label])
+    def members(self) -> dict[str, np.ndarray]:
+        return memberships(self.scored.data, self.groups)
+
+    def show(self, title: str, rows: np.ndarray) -> Gallery:
+        cards = []
+        for row, label in zip(rows, self.labels[rows], strict=True):
+            tile = self.tile(
+                self.photo(row), f"labelled {self.name(label)}", label, self.predicted[row], self.confidence[row]
+            )
+            cards.append(Card([tile], source=self.scored.data.names[row]))
+        return Gallery(title, cards)
 
     def photo(self, row: int) -> np.ndarray:
         """A scored image as the model sees it."""
@@ -112,3 +130,43 @@ class Evidence:
         answer = self.name(predicted) + ("" if confidence is None else f" ({percent(confidence)})")
         alt = f"An image of class {self.name(label)} ({caption}). The model says {answer}."
         return Tile(image, alt, caption, answer, "right" if predicted == label else "wrong")
+
+    def about_model(self) -> dict[str, Any]:
+        clf = self.clf
+        return {
+            "name": last_part(clf.name),
+            "size": list(clf.frame.size),
+            "classes": list(clf.classes),
+            "parameters": clf.summary().parameters,
+        }
+
+    def about_data(self) -> dict[str, Any]:
+        split, classes = self.scored.data.split_names(), len(np.unique(self.labels))
+        return {"name": last_part(self.data.origin), "split": split, "n": len(self.scored), "classes": classes}
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self.scored.data.split_names() in (UNSPLIT, "train"):
+            notes.append(
+                "The data has no test or val split, so all of it was scored. "
+                "If the model was trained on these images, its accuracy here is too high."
+            )
+        if absent := [self.name(c) for c in np.setdiff1d(np.arange(len(self.clf.classes)), self.labels)]:
+            notes.append(
+                f"No scored image is of {listed(absent)}, so the accuracy says nothing "
+                f"about {'them' if absent[1:] else 'it'}."
+            )
+        if not self.clf.named:
+            notes.append(f"The model has no class names. They were taken in this order: {listed(self.classes, 12)}.")
+        if "diagnosis" in vars(self) and (left_out := self.diagnosis.pool.classes_left_out):
+            notes.append(
+                f"The shortcut tests left out {count(left_out, 'class', 'classes')}; --thorough takes them all."
+            )
+        if self.clf.is_random:
+            notes.append(
+                "The model gives different answers for the same image, even in eval mode. "
+                "These figures hold for one seed."
+            )
+        if skipped := len(self.skipped()):
+            notes.append(f"{count(skipped, 'image')} could not be used; the end of this report names them.")
+        return notes

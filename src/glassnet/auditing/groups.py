@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from glassnet.auditing.evidence import Evidence
+from glassnet.auditing.graded import Graded
 from glassnet.auditing.wording import bar, count, figure
-from glassnet.data import Dataset
+from glassnet.data import Dataset, tables
 from glassnet.data.labels import plain
 from glassnet.errors import InputError, Unsupported, some
 from glassnet.intervals import Estimate, difference, proportion
@@ -19,6 +19,7 @@ from glassnet.results.report import Status
 MOST_GROUPS = 100  # in one column
 MOST_LEVELS = 12  # a column of numbers with more values than this is cut into quarters
 FEWEST, ENOUGH = 5, 20  # images, for a problem and for an all-clear
+NO_GROUPS = "No groups were named. Give a manifest or a table, and name its columns with --groups."
 BLANK = ("", "na", "n/a", "nan", "null")
 
 
@@ -35,10 +36,10 @@ class Gap:
         return difference(self.outside, self.inside, alpha=alpha)
 
 
-def groups(evidence: Evidence, threshold: float) -> Finding:
-    if not evidence.groups:
-        raise Unsupported("No groups were named. Give a manifest, and name its columns with --groups.")
-    members = memberships(evidence.scored.data, evidence.groups)
+def groups(evidence: Graded, threshold: float) -> Finding:
+    if not (members := evidence.members()):
+        raise Unsupported(NO_GROUPS)
+    units = f"{evidence.unit}s"
     right, labels = evidence.predicted == evidence.labels, evidence.labels
     scopes = [(None, np.ones(len(labels), dtype=bool)), *((int(c), labels == c) for c in np.unique(labels))]
     gaps = [
@@ -48,8 +49,8 @@ def groups(evidence: Evidence, threshold: float) -> Finding:
         if min((inside & scope).sum(), (~inside & scope).sum()) >= FEWEST
     ]
     if not gaps:
-        summary = f"No two groups have {FEWEST} scored images each, so none can be compared."
-        return Finding(status="inconclusive", n=len(labels), summary=summary, advice="Add images of each group.")
+        summary = f"No two groups have {FEWEST} scored {units} each, so none can be compared."
+        return Finding(status="inconclusive", n=len(labels), summary=summary, advice=f"Add {units} of each group.")
     gaps.sort(key=lambda gap: -gap.estimate().low)
     large = [gap for gap in gaps if gap.estimate().value >= threshold and gap.estimate().low > 0]
     proven = [gap for gap in large if gap.estimate(0.05 / len(gaps)).low > 0]
@@ -59,7 +60,7 @@ def groups(evidence: Evidence, threshold: float) -> Finding:
         if inside.sum() < ENOUGH and " and " not in name and "(blank)" not in name
     ]
     worst = (proven or large or gaps)[0]
-    whose = "images" if worst.label is None else f"“{evidence.name(worst.label)}” images"
+    whose = units if worst.label is None else f"“{evidence.name(worst.label)}” {units}"
     compared = (
         f"it gets {percent(worst.inside.mean())} of {whose} with {worst.group} right, "
         f"against {percent(worst.outside.mean())} of the others"
@@ -67,14 +68,14 @@ def groups(evidence: Evidence, threshold: float) -> Finding:
     status: Status = "inconclusive"
     summary, advice = (
         f"One group may be worse served, but it could be chance: {compared}.",
-        "Add test images of that group.",
+        f"Add test {units} of that group.",
     )
     if proven:
         status, summary = "problem", f"The model does worse for one group: {compared}."
-        advice = "Add training images of that group, above all in the classes where it is rare."
+        advice = f"Add training {units} of that group, above all in the classes where it is rare."
     elif small and not large:
         summary = (
-            f"No gap was found, but {count(len(small), 'group has', 'groups have')} under {ENOUGH} images: "
+            f"No gap was found, but {count(len(small), 'group has', 'groups have')} under {ENOUGH} {units}: "
             f"{some(small, 3)}."
         )
     elif not large and gaps[0].estimate().value < threshold <= min(
@@ -90,7 +91,7 @@ def groups(evidence: Evidence, threshold: float) -> Finding:
     return Finding(
         status=status,
         **{**figure(worst.estimate()), "n": len(labels)},
-        classes=tuple(dict.fromkeys(evidence.data.classes[gap.label] for gap in proven if gap.label is not None)),
+        classes=tuple(dict.fromkeys(evidence.classes[gap.label] for gap in proven if gap.label is not None)),
         summary=summary,
         advice=advice,
         measure="Widest gap",
@@ -102,14 +103,14 @@ def groups(evidence: Evidence, threshold: float) -> Finding:
         details={
             "worst_group": {
                 "group": worst.group,
-                "class": None if worst.label is None else evidence.data.classes[worst.label],
+                "class": None if worst.label is None else evidence.classes[worst.label],
                 "accuracy": asdict(proportion(worst.inside)),
             },
             "groups": {name: {"accuracy": asdict(estimate), "classes": rows[name]} for name, estimate in accuracies},
             "gaps": [
                 {
                     "group": g.group,
-                    "class": None if g.label is None else evidence.data.classes[g.label],
+                    "class": None if g.label is None else evidence.classes[g.label],
                     **asdict(g.estimate()),
                 }
                 for g in gaps[:200]
@@ -125,12 +126,12 @@ def groups(evidence: Evidence, threshold: float) -> Finding:
     )
 
 
-def _rates(evidence: Evidence, inside: np.ndarray) -> dict[str, dict]:
+def _rates(evidence: Graded, inside: np.ndarray) -> dict[str, dict]:
     """For each class: how often its images are missed, and how often other images are given its name."""
     labels, predicted = evidence.labels[inside], evidence.predicted[inside]
     sides = {c: (predicted[labels == c] != c, predicted[labels != c] == c) for c in np.union1d(labels, predicted)}
     return {
-        evidence.data.classes[c]: {
+        evidence.classes[c]: {
             name: asdict(proportion(errors)) if len(errors) else None
             for name, errors in zip(("false_negative_rate", "false_positive_rate"), both, strict=True)
         }
@@ -138,26 +139,27 @@ def _rates(evidence: Evidence, inside: np.ndarray) -> dict[str, dict]:
     }
 
 
-def _table(evidence: Evidence, gaps: list[Gap], rates: dict[str, dict]) -> Table:
+def _table(evidence: Graded, gaps: list[Gap], rates: dict[str, dict]) -> Table:
     rows: list[list[str]] = []
     for gap in gaps:
         if gap.label is not None and len(rows) < 24:
-            found, estimate = rates[gap.group][evidence.data.classes[gap.label]], gap.estimate()
+            found, estimate = rates[gap.group][evidence.classes[gap.label]], gap.estimate()
             errors = [percent(rate["value"]) if rate else "–" for rate in found.values()]
             spread = f"{percent(estimate.value)} ({percent(estimate.low)} to {percent(estimate.high)})"
             rows.append([gap.group, evidence.name(gap.label), str(estimate.n), *errors, spread])
     note = (
-        "“Wrongly named” is the share of the group's other images that were given this class: a stereotype shows there."
+        f"“Wrongly named” is the share of the group's other {evidence.unit}s that were given this class: "
+        "a stereotype shows there."
     )
     return Table(
         "Errors by group and class, clearest gap first",
-        ["Group", "Class", "Images", "Missed", "Wrongly named", "Gap to the others"],
+        ["Group", "Class", f"{evidence.unit.title()}s", "Missed", "Wrongly named", "Gap to the others"],
         rows,
         note,
     )
 
 
-def memberships(data: Dataset, columns: Sequence[str]) -> dict[str, np.ndarray]:
+def memberships(data: Dataset | tables.Table, columns: Sequence[str]) -> dict[str, np.ndarray]:
     """Each group of each column, and with several columns each combination, as a boolean for each image."""
     headers = {plain(name): name for name in data.columns}
     named = []
@@ -177,9 +179,9 @@ def memberships(data: Dataset, columns: Sequence[str]) -> dict[str, np.ndarray]:
     return {name: values == name for values in map(np.array, named) for name in sorted(set(values.tolist()))}
 
 
-def _levels(cells: np.ndarray) -> list[str]:
+def _levels(cells: np.ndarray | list[str]) -> list[str]:
     spelling: dict[str, str] = {}
-    values = ["(blank)" if not cell else spelling.setdefault(plain(cell), cell) for cell in cells]
+    values = ["(blank)" if plain(cell) in BLANK else spelling.setdefault(plain(cell), cell) for cell in cells]
     try:
         numbers = np.array([np.nan if plain(cell) in BLANK else float(cell.replace(",", ".")) for cell in cells])
     except ValueError:

@@ -76,7 +76,12 @@ class Classifier:
     def predict(self, images: Images) -> Prediction:
         sources = self.list_images(images)
         logits = torch.cat([self.logits(pixels) for _, pixels in self.batches(sources, "Predicting")])
-        return Prediction(input_names(sources), self.classes, logits.numpy(), logits.softmax(1).numpy())
+        return Prediction(
+            inputs=input_names(sources),
+            classes=self.classes,
+            logits=logits.numpy(),
+            probabilities=logits.softmax(1).numpy(),
+        )
 
     def score(self, images: Decoded) -> np.ndarray:
         """The logits of a whole data set."""

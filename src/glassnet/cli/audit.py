@@ -28,7 +28,7 @@ def audit(
     threshold: Annotated[Checks, Option(metavar="CHECK=VALUE", help="Change a check's threshold.")] = None,
     allow: Allow = None,
     groups: Annotated[
-        Checks, Option(metavar="COLUMN...", help="Compare the groups in these columns of a manifest.")
+        Checks, Option(metavar="COLUMN...", help="Compare the groups in these columns of a manifest or table.")
     ] = None,
     more_groups: Annotated[Checks, typer.Argument(hidden=True, metavar="COLUMN")] = None,
     accuracy: Annotated[float | None, Option(help="Find the confidence threshold that buys this accuracy.")] = None,
@@ -37,22 +37,25 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """What a model looks at, when it fails, and whether it learned a shortcut."""
-    from glassnet.auditing import CHECKS
+    from glassnet.auditing.auditor import checks_for
+    from glassnet.data.reading import check_exists
     from glassnet.results.report import matching, report_paths
 
     if more_groups and not groups:  # they are the columns after the first in `--groups sex age`
         raise InputError(f"audit takes one MODEL and one DATA, but {more_groups[0]!r} came as well. Leave it out.")
     page, _ = report_paths(out, [*model.files, data])
-    checks = matching(options.names(only) or "all", list(CHECKS))
+    check_exists(data)
+    loaded = model.open()
+    checks = matching(options.names(only) or "all", list(checks_for(loaded)))
     gates = options.names(fail_on)
     matching(gates, checks)  # a misspelled check is told now
     thresholds = dict(map(_threshold, options.names(threshold)))
-    dataset = gn.read_data(
-        data, target=target, masks=masks, mask_values=options.whole_numbers(mask_values, "--mask-values")
-    )
     report = gn.audit(
-        model.load(),
-        dataset,
+        loaded,
+        data,
+        target=target,
+        masks=masks,
+        mask_values=options.whole_numbers(mask_values, "--mask-values"),
         only=checks,
         thresholds=thresholds,
         allow=options.names(allow),

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 import glassnet as gn
-from glassnet.cli.options import Json, Model, Picture, class_names, takes_model
+from glassnet.cli.options import Json, Model, Picture, takes_model
 from glassnet.cli.printing import say, say_json
 from glassnet.errors import InputError
 from glassnet.files import check_output
@@ -37,7 +37,7 @@ def features(
         layer=layer,
         channels=None if channels is None else _channels(channels, clf.layer(layer).channels if layer else 0),
         neuron=neuron,
-        target=class_names(target, clf) or None,
+        target=clf.class_index.listed(target) or None,
         parameterisation=parameterisation,
         transforms=transforms,
         steps=steps,

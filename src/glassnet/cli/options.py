@@ -23,13 +23,15 @@ if TYPE_CHECKING:
 
 DataArgument = Annotated[
     str,
-    Argument(metavar="DATA", help="Class folders, a folder of splits, a CSV manifest, .npz, IDX files, or 'digits'."),
+    Argument(
+        metavar="DATA", help="Class folders, a folder of splits, a manifest or table, .npz, IDX files, or 'digits'."
+    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Fixes every random draw.")]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps. By default a GPU if there is one.")]
 LabelColumn = Annotated[
-    str | None, Option("--target", metavar="COLUMN", help="A manifest's label column, if not 'label'.")
+    str | None, Option("--target", metavar="COLUMN", help="The column to predict, if not a manifest's 'label'.")
 ]
 Picture = Annotated[Path, Option(help="The picture: .png, .jpg, .pdf or .svg.")]
 Size = Annotated[str | None, Option(help="The model's input size: 224, or HEIGHTxWIDTH.")]
@@ -77,6 +79,15 @@ class Model:
         return [*source_files(self.model, self.weights), self.classes]
 
     def load(self) -> "Classifier":
+        """For the commands that only an image classifier has."""
+        if (task := getattr(loaded := self.open(), "task", "image")) != "image":
+            raise InputError(
+                f"'{self.model}' is a {task} model, and this command needs an image classifier. "
+                "Try predict, evaluate, explain or summary."
+            )
+        return loaded
+
+    def open(self) -> Any:
         given = {
             "size": sides(self.size, "--size"),
             "resize": sides(self.resize, "--resize"),
@@ -161,8 +172,3 @@ def sides(text: str | None, option: str) -> int | list[int] | None:
 def names(repeated: list[str] | None) -> list[str]:
     """An option that may be repeated, or hold several names with commas."""
     return [name for text in repeated or [] for name in text.split(",")]
-
-
-def class_names(repeated: list[str] | None, clf: "Classifier") -> list[str]:
-    """As `names`, but a class's own name may hold commas."""
-    return [name.strip() for text in repeated or [] for name in ([text] if text in clf.classes else text.split(","))]

@@ -4,28 +4,34 @@ from typing import Annotated
 from typer import Argument, Option
 
 from glassnet.cli.options import Json, Model, takes_model
-from glassnet.cli.printing import say_json, say_table
+from glassnet.cli.printing import say, say_json
 from glassnet.files import check_output
 
 
 @takes_model
 def predict(
     model: Model,
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, or folders of them.")],
-    out: Annotated[Path | None, Option(help="Also write a CSV.")] = None,
+    inputs: Annotated[
+        list[str],
+        Argument(metavar="INPUT...", help="Images, clips or folders of them; a table; sentences or a text file."),
+    ],
+    out: Annotated[
+        Path | None, Option(help="Also write a CSV. A table comes back whole, with its predictions.")
+    ] = None,
+    beam: Annotated[int | None, Option(help="For sentences: how many are kept while decoding. 1 is greedy.")] = None,
     as_json: Json = False,
 ) -> None:
-    """The likeliest class of each image. Unreadable files in a folder are skipped and named."""
-    from glassnet.data.inputs import readable_files
+    """The model's answer for each input. Unreadable files in a folder are skipped and named."""
+    from glassnet.tasks.registry import call
+    from glassnet.tasks.verbs import commands
 
     if out is not None:
         check_output(out, suffixes=(".csv",), inputs=[*model.files, *inputs])
-    files = readable_files(inputs)
-    prediction = model.load().predict(files)
+    loaded = commands(model.open())
+    prediction = call(loaded.predict, loaded.task, inputs, {"beam": beam})
     if out is not None:
         prediction.save(out)
-    rows = prediction.to_dict()["predictions"]
     if as_json:
-        say_json(rows)
+        say_json(prediction.to_dict()["predictions"])
     else:
-        say_table([[row["input"], row["label"], f"{row['probability']:.1%}"] for row in rows], numeric=1)
+        say(prediction.text())

@@ -9,6 +9,7 @@ import typer
 
 from glassnet.files import to_json
 from glassnet.progress import printable
+from glassnet.render.text import aligned
 
 if TYPE_CHECKING:
     from glassnet.results import Report
@@ -26,14 +27,7 @@ def say_json(content: Any) -> None:
 
 
 def say_table(rows: Sequence[Sequence[str]], *, numeric: int = 0) -> None:
-    """Aligned columns; the last `numeric` are set to the right."""
-    widths = [max(len(row[i]) for row in rows) for i in range(len(rows[0]))]
-    for row in rows:
-        cells = (
-            c.rjust(w) if i >= len(row) - numeric else c.ljust(w)
-            for i, (c, w) in enumerate(zip(row, widths, strict=True))
-        )
-        say("  ".join(cells).rstrip())
+    say(aligned(rows, numeric=numeric))
 
 
 def say_report(report: "Report") -> None:

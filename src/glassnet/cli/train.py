@@ -5,55 +5,71 @@ import typer
 from typer import Option
 
 import glassnet as gn
-from glassnet.cli.options import DataArgument, Device, Json, LabelColumn, Seed, Size, number, sides
+from glassnet.cli.options import DataArgument, Device, Json, LabelColumn, Seed, Size, names, number, sides
 from glassnet.cli.printing import say, say_json
 from glassnet.files import check_output
 from glassnet.progress import note
 
 INTERRUPTED = 130
+Columns = list[str] | None
 
 
 def train(
     data: DataArgument,
     out: Annotated[Path, Option(help="The model file. Its curves are drawn beside it.")] = Path("model.safetensors"),
-    net: Annotated[str | None, Option(help="cnn (the default), lee, or timm:NAME for transfer learning.")] = None,
-    task: Annotated[str, Option(help="The kind of problem.")] = "image",
+    net: Annotated[
+        str | None, Option(help="cnn (the default), lee, alvinn, timm:NAME, or hidden layers' sizes such as 64,32.")
+    ] = None,
+    task: Annotated[
+        str | None, Option(help="image, table, steering, translate, caption or video. By default DATA tells.")
+    ] = None,
     target: LabelColumn = None,
+    kind: Annotated[str | None, Option(help="For a table: whether the target is 'classes' or a 'number'.")] = None,
+    text: Annotated[
+        Columns, Option(metavar="COLUMNS", help="For a table: columns whose numbers are categories.")
+    ] = None,
+    ignore: Annotated[Columns, Option(metavar="COLUMNS", help="For a table: columns to leave out.")] = None,
     test: Annotated[
         str | None, Option(metavar="DATA", help="Held-out data to score, if DATA has no test split.")
     ] = None,
-    epochs: Annotated[int | None, Option(help="By default, chosen to suit the number of images.")] = None,
+    epochs: Annotated[int | None, Option(help="By default, chosen to suit the amount of data.")] = None,
     size: Size = None,
     learning_rate: Annotated[
-        float | None, Option(help="The peak rate: 0.03 from scratch, 0.002 for timm models.")
+        float | None, Option(help="The peak rate. For images 0.03 from scratch, and 0.002 for timm models.")
     ] = None,
     augment: Annotated[
         bool | None,
         Option(help="Add noise, blur, fog and the like. By default images are only moved and relit a little."),
     ] = None,
-    adversarial: Annotated[str, Option(metavar="EPSILON", help="Train on images attacked within this budget.")] = "0",
+    adversarial: Annotated[
+        str | None, Option(metavar="EPSILON", help="Train on images attacked within this budget.")
+    ] = None,
     as_json: Json = False,
     device: Device = None,
     seed: Seed = 0,
 ) -> None:
-    """Train an image classifier. Ctrl-C keeps the best model so far."""
+    """Train a model on images, a table, sentences or clips. Ctrl-C keeps the best model so far."""
     from glassnet.tasks.trained import curves_path
 
     check_output(curves_path(check_output(out, suffixes=(".safetensors",), inputs=[data, test])))
     partial = check_output(out.with_suffix(".partial.safetensors"))  # what a crash or a kill leaves behind
     trained = gn.train(
-        gn.read_data(data, target=target),
+        data,
         task=task,
         net=net,
-        test=None if test is None else gn.read_data(test, target=target),
+        target=target,
+        kind=kind,
+        text=names(text) or None,
+        ignore=names(ignore) or None,
+        test=test,
         epochs=epochs,
         size=sides(size, "--size"),
         learning_rate=learning_rate,
         augment=augment,
-        adversarial=number(adversarial, "--adversarial"),
+        adversarial=None if adversarial is None else number(adversarial, "--adversarial"),
         seed=seed,
         device=device,
-        on_best=lambda clf: gn.save(clf, partial),
+        on_best=lambda model: gn.save(model, partial),
     )
     history = trained.history
     saved = trained.save(partial if history.interrupted and out.exists() else out)
@@ -63,15 +79,11 @@ def train(
         say_json({**trained.to_dict(), "model": str(saved)})
     else:
         say(
-            f"Trained {trained.classifier.summary().parameters:,} parameters in {history.seconds:.0f} s; "
+            f"Trained {trained.model.summary().parameters:,} parameters in {history.seconds:.0f} s; "
             f"kept epoch {history.best_epoch}."
         )
         if trained.test:
-            score = trained.test.overall
-            say(
-                f"Accuracy on {trained.test.split}: {score.value:.2%} (95% interval "
-                f"{score.low:.1%} to {score.high:.1%}, n = {score.n:,})"
-            )
+            say(trained.test.headline())
         say(f"Model: {saved}" + f"\nCurves: {curves_path(saved)}" * bool(history.history))
     if history.interrupted:
         note(f"Interrupted. The best model so far is in '{saved}'." + f" '{out}' is as it was." * (saved != out))

@@ -94,13 +94,17 @@ class Dataset:
         return order[np.argsort(rank_in_class(self.labels[order]), kind="stable")]
 
     def hold_out(self, share: float, *, seed: int) -> np.ndarray:
-        """A random share of each class, as a boolean for each row. A class's only image is never held out."""
-        order = generator(seed, "hold out").permutation(len(self))
-        counts = np.bincount(self.labels)
-        wanted = np.minimum(np.maximum(np.rint(counts * share), 1), counts - 1)
-        held = np.zeros(len(self), dtype=bool)
-        held[order] = rank_in_class(self.labels[order]) < wanted[self.labels[order]]
-        return held
+        return hold_out(self.labels, share, seed=seed)
+
+
+def hold_out(labels: np.ndarray, share: float, *, seed: int) -> np.ndarray:
+    """A random share of each class, as a boolean for each row. A class's only example is never held out."""
+    order = generator(seed, "hold out").permutation(len(labels))
+    counts = np.bincount(labels)
+    wanted = np.minimum(np.maximum(np.rint(counts * share), 1), counts - 1)
+    held = np.zeros(len(labels), dtype=bool)
+    held[order] = rank_in_class(labels[order]) < wanted[labels[order]]
+    return held
 
 
 def rank_in_class(labels: np.ndarray) -> np.ndarray:

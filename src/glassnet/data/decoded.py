@@ -78,9 +78,9 @@ def chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
-def announce_skipped(skipped: tuple[dict[str, str], ...], limit: int = 20) -> None:
+def announce_skipped(skipped: tuple[dict[str, str], ...], limit: int = 20, *, unit: str = "image") -> None:
     if skipped:
-        note(f"Skipped {len(skipped)} image{'s' * (len(skipped) > 1)}:")
+        note(f"Skipped {len(skipped)} {unit}{'s' * (len(skipped) > 1)}:")
         for entry in skipped[:limit]:
             note(f"  {entry['path']}: {entry['reason']}")
         if len(skipped) > limit:

@@ -3,7 +3,7 @@
 import operator
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -23,6 +23,14 @@ def in_natural_order(names: Iterable[str]) -> tuple[str, ...]:
     """By value if all are whole numbers, else as text (torchvision's `ImageFolder` order)."""
     names = sorted(names)
     return tuple(sorted(names, key=int) if all(name.isdecimal() for name in names) else names)
+
+
+def spelled_alike(cells: Sequence[str]) -> list[str]:
+    """`3.0` is `3`, and `Cat` is `cat`. Single letters keep their case: they may be a handwriting set's."""
+    counts, commonest = Counter(cells), dict[str, str]()
+    whole = {cell: re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell) for cell, _ in counts.most_common()}
+    spelled = {cell: commonest.setdefault(plain(name), name) if len(name) > 1 else name for cell, name in whole.items()}
+    return [spelled[cell] for cell in cells]
 
 
 def made_unique(names: Sequence[str]) -> tuple[str, ...]:
@@ -82,6 +90,11 @@ class ClassIndex:
         if not 0 <= index < len(self.classes):
             raise InputError(f"There is no class {index}: the model's run from 0 to {len(self.classes) - 1}.")
         return index
+
+    def listed(self, repeated: Sequence[str] | None) -> list[str]:
+        """An option that may be repeated, or hold several names with commas. A class's own name may hold commas."""
+        parts = ([text] if text in self._exact else text.split(",") for text in repeated or [])
+        return [name.strip() for names in parts for name in names]
 
     def resolve_all(self, wanted: Any, count: int) -> np.ndarray:
         """A class for each of `count` images, from one class or from `count` of them."""

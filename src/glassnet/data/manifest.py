@@ -1,14 +1,13 @@
 """A table with a row for each image: its path, its label, and optionally its split and mask."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from glassnet.data.dataset import SPLITS, Dataset
-from glassnet.data.labels import plain
+from glassnet.data.labels import plain, spelled_alike
 from glassnet.data.tables import Table, read_table
 from glassnet.errors import InputError, some
 
@@ -31,7 +30,7 @@ def read_manifest(path: Path, *, target: str | None = None) -> Dataset:
             f"'{path}' has no column named {target or 'label'!r}; it has {some(table.columns)}. "
             "Name the one that holds the class with --target."
         )
-    files, labels = [cell.replace("\\", "/") for cell in table.columns[image]], _labels(table.columns[label])
+    files, labels = [cell.replace("\\", "/") for cell in table.columns[image]], spelled_alike(table.columns[label])
     rows = [i for i, (file, name) in enumerate(zip(files, labels, strict=True)) if file and name]
     if not rows:
         raise InputError(f"'{path}' lists no labelled images. Add a row for each image below the header.")
@@ -51,15 +50,6 @@ def read_manifest(path: Path, *, target: str | None = None) -> Dataset:
     )
     others = {name: cells for name, cells in columns.items() if name not in (image, label)}
     return replace(data, columns=others, skipped=skipped)
-
-
-def _labels(cells: list[str]) -> list[str]:
-    """`3.0` is `3`, and `Cat` is `cat`. Single letters keep their case: they may be a handwriting set's."""
-    cells = [re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in cells]
-    commonest: dict[str, str] = {}
-    for cell, _ in Counter(cells).most_common():
-        commonest.setdefault(plain(cell), cell)
-    return [commonest[plain(cell)] if len(cell) > 1 else cell for cell in cells]
 
 
 def _refuse_several_labels(path: Path, rows: list[tuple[str, str, int]]) -> None:

@@ -42,9 +42,13 @@ def read_data(
     return replace(found, mask_values=tuple(mask_values)) if mask_values else found
 
 
+def check_exists(data: PathLike) -> None:
+    if data not in BUILT_IN and not Path(data).exists():
+        raise InputError(f"No such file or folder: '{data}'. Check the path, or try the built-in 'digits'.")
+
+
 def _read_path(path: Path, target: str | None, *, root: Path) -> Dataset:
-    if not path.exists():
-        raise InputError(f"No such file or folder: '{path}'. Check the path, or try the built-in 'digits'.")
+    check_exists(path)
     if path.is_dir():
         return _read_folder(path, target, root=root)
     if path.suffix.lower() == ".npz":

@@ -2,66 +2,176 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Self
 from zipfile import BadZipFile
 
-from glassnet.errors import InputError, first_line, some
+import numpy as np
+
+from glassnet.data.cells import MARKS, days, decimal_marks, is_missing, number
+from glassnet.data.labels import plain
+from glassnet.errors import InputError, closest, first_line, some
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 SEPARATORS = ",;\t|"
 TITLE_ROWS = 50  # how far down a header is looked for
+MOST_BYTES, MOST_COLUMNS = 2**30, 16_384
 
 Rows = list[tuple[int, list[str]]]  # line number, cells
 
 
 @dataclass(frozen=True)
 class Table:
+    origin: str
     columns: dict[str, list[str]]  # by header, as it is spelled in the file
     lines: list[int]
+    separator: str = ","
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, rows: Sequence[int] | np.ndarray) -> Self:
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
+
+    def find(self, *names: str) -> str | None:
+        """The header that the first of these names means, whatever its letter case."""
+        return next((self._headers[plain(name)] for name in names if plain(name) in self._headers), None)
+
+    def header(self, name: str) -> str:
+        if (found := name if name in self.columns else self.find(name)) is None:
+            hint = closest(name, self.columns) or f" It has {some(self.columns, 12)}."
+            raise InputError(f"'{self.origin}' has no column named {name!r}.{hint}")
+        return found
+
+    def numbers(self, name: str, *, advice: str = "") -> np.ndarray:
+        """A column as float64, NaN where a cell is missing. Any other cell that is no number is an error."""
+        cells = self.columns[name]
+        filled = {cell for cell in cells if not is_missing(cell) and cell.casefold() != "none"}
+        marks = decimal_marks(filled) or self.marks
+        readings = {mark: {cell: number(cell, mark) for cell in filled} for mark in MARKS if mark in (marks or ".")}
+        values = min(
+            readings.values(), key=lambda reading: sum(reading[cell] is None for cell in cells if cell in filled)
+        )
+        for row, cell in enumerate(cells):
+            if cell in filled and values[cell] is None:
+                raise InputError(f"{self.place(row, name)}, which is not a number like the rest. Correct it{advice}.")
+            if len(marks) != 1 and "," in cell and (other := number(cell, ",")) and number(cell, "."):
+                raise InputError(
+                    f"{self.place(row, name)}, which could be {other:g} or {number(cell, '.'):g}. "
+                    "Save the numbers without thousands separators, and with a decimal point."
+                )
+        return np.array([values.get(cell, np.nan) for cell in cells], dtype=float)
+
+    def dates(self, name: str, *, day_first: bool | None = None) -> tuple[np.ndarray, bool | None]:
+        """A column as days since 1970, and whether it puts the day first. `day_first` settles a column that
+        reads both ways."""
+        cells = self.columns[name]
+        filled = {cell for cell in cells if not is_missing(cell)}
+        ways = {way: {cell: days(cell, day_first=way) for cell in filled} for way in (True, False)}
+        fitting = [way for way, reading in ways.items() if None not in reading.values()]
+        if not fitting:
+            best = min(ways.values(), key=lambda reading: list(reading.values()).count(None))
+            row = next(row for row, cell in enumerate(cells) if best.get(cell, 0) is None)
+            raise InputError(f"{self.place(row, name)}, which is not a date like the rest. Write it as YYYY-MM-DD.")
+        if len(fitting) == 1:
+            day_first = fitting[0]
+        elif day_first is None and ways[True] != ways[False]:
+            row = next(row for row, cell in enumerate(cells) if ways[True].get(cell) != ways[False].get(cell))
+            raise InputError(
+                f"{self.place(row, name)}, and no date there shows whether the day or the month comes first. "
+                "Write the dates as YYYY-MM-DD."
+            )
+        return np.array([ways[bool(day_first)].get(cell, np.nan) for cell in cells], dtype=float), day_first
+
+    def place(self, row: int, name: str) -> str:
+        return f"Line {self.lines[row]} of '{self.origin}' has {some([self.columns[name][row]])} under {name!r}"
+
+    @cached_property
+    def _headers(self) -> dict[str, str]:
+        return {plain(name): name for name in self.columns}
+
+    @cached_property
+    def marks(self) -> set[str]:
+        """The decimal marks that the whole table proves, for a column that proves none."""
+        return decimal_marks({cell for cells in self.columns.values() for cell in cells})
 
 
 def read_table(path: Path, *, is_header: Callable[[list[str]], bool], expected: str) -> Table:
     """The rows below the first one that `is_header` accepts."""
-    try:
-        for rows in _readings(path):
+    with reading_text(path):
+        for separator, rows in _readings(path):
             top = next((cells for _, cells in islice(rows, TITLE_ROWS) if is_header(cells)), None)
             if top is not None:
-                return _table(path, top, [(line, cells) for line, cells in rows if any(cells) and cells != top])
+                below = [(line, cells) for line, cells in rows if any(cells) and cells != top]
+                return replace(table_of(str(path), top, below), separator=separator)
+    raise InputError(f"'{path}' has no header row with {expected}. Add one above the first row of data.")
+
+
+def first_rows(path: Path) -> list[list[str]]:
+    """The top of the file, divided in the way that gives the most cells in a usual row."""
+    with reading_text(path):
+        tops = [[cells for _, cells in islice(rows, TITLE_ROWS + 10) if any(cells)] for _, rows in _readings(path)]
+    return max(
+        tops, key=lambda rows: max((n * (width > 1), width) for width, n in Counter(map(len, rows or [[]])).items())
+    )
+
+
+@contextmanager
+def reading_text(path: Path) -> Iterator[None]:
+    """One message for each way in which a file of rows fails to open."""
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(
+                f"'{path}' is larger than 1 GB, which is the most that a table can be. Use a sample of it."
+            )
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"No such file or folder: '{path}'. Check the path.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"'{path}' is not UTF-8 text. Save it again as \"CSV UTF-8\".") from error
     except (OSError, csv.Error, BadZipFile, KeyError) as error:
         raise InputError(f"Cannot read the table '{path}': {first_line(error)}. Save it again as CSV.") from error
-    raise InputError(f"'{path}' has no header row with {expected}. Add one above the first row of data.")
 
 
-def _readings(path: Path) -> Iterator[Iterator[tuple[int, list[str]]]]:
+def sheets(path: Path) -> Iterator[Iterator[tuple[int, list[str]]]]:
+    from openpyxl import load_workbook
+
+    for sheet in load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True):
+        yield enumerate((["" if v is None else str(v).strip() for v in row] for row in sheet.values), start=1)
+
+
+def _readings(path: Path) -> Iterator[tuple[str, Iterator[tuple[int, list[str]]]]]:
     """The file's rows, once for each way that it might be divided into cells."""
     if path.suffix.lower() == ".xlsx":
-        from openpyxl import load_workbook
-
-        for sheet in load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True):
-            cells = (["" if v is None else str(v).strip() for v in row] for row in sheet.values)
-            yield enumerate(cells, start=1)
+        yield from ((",", rows) for rows in sheets(path))
         return
-    text = path.read_text(encoding="utf-8-sig")
     for separator in SEPARATORS:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        yield ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+            yield separator, ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
 
 
-def _table(path: Path, header: list[str], rows: Rows) -> Table:
-    named = [name.casefold() for name in header if name]
-    if len(set(named)) < len(named):
-        repeated = sorted({name for name in named if named.count(name) > 1})
-        raise InputError(f"'{path}' has more than one column named {some(repeated)}. Rename or remove one.")
+def table_of(origin: str, header: list[str], rows: Rows) -> Table:
+    if len(header) > MOST_COLUMNS:
+        raise InputError(f"'{origin}' has {len(header):,} columns, and {MOST_COLUMNS:,} is the most. Remove some.")
+    if repeated := [name for name, n in Counter(name.casefold() for name in header if name).items() if n > 1]:
+        raise InputError(f"'{origin}' has more than one column named {some(repeated)}. Rename or remove one.")
     for line, cells in rows:
         if any(cells[len(header) :]):
             raise InputError(
-                f"Line {line} of '{path}' has {len(cells)} cells under a header of {len(header)}. "
+                f"Line {line} of '{origin}' has {len(cells)} cells under a header of {len(header)}. "
                 "Put quotation marks around a value that holds the separator."
             )
-    columns = {name: [cells[i] if i < len(cells) else "" for _, cells in rows] for i, name in enumerate(header) if name}
-    return Table(columns, [line for line, _ in rows])
+    columns = {}
+    for i, name in enumerate(header):
+        cells = [row[i] if i < len(row) else "" for _, row in rows]
+        if name or any(cells):
+            columns[name or f"unnamed {i + 1}"] = cells
+    return Table(origin, columns, [line for line, _ in rows])

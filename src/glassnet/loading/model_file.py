@@ -1,10 +1,11 @@
 """Our model file: safetensors, with everything else that a prediction needs in its metadata."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors.torch
 import torch
@@ -20,7 +21,9 @@ from glassnet.loading.from_transformers import build_transformers
 from glassnet.loading.loaded import Loaded
 from glassnet.loading.weights import load_weights
 from glassnet.nets import NETS
+from glassnet.randomness import seeded
 
+T = TypeVar("T")
 FORMAT = 1
 KEY = "glassnet"
 FOREIGN = (
@@ -43,52 +46,77 @@ BUILDERS: dict[str, Callable[[Mapping[str, Any]], nn.Module]] = {
 
 def save(clf: Classifier, path: PathLike) -> Path:
     """Write a file that predicts by itself. A model that came from the user's code is saved as weights alone."""
-    path = check_output(path, suffixes=(".safetensors",))
     header = {
-        "format": FORMAT,
         "task": "image",
         "architecture": clf.architecture,
         "preprocess": asdict(clf.preprocess),
         "classes": clf.classes if clf.named else None,
     }
+    return write_model(path, header, clf.module())
+
+
+def write_model(path: PathLike, header: Mapping[str, Any], module: nn.Module) -> Path:
+    path = check_output(path, suffixes=(".safetensors",))
     # Cloned, since safetensors refuses tensors that share memory or are not contiguous.
-    state = {k: v.clone(memory_format=torch.contiguous_format) for k, v in clf.module().state_dict().items()}
-    return write_bytes(path, safetensors.torch.save(state, metadata={KEY: json.dumps(header)}))
+    state = {k: v.cpu().clone(memory_format=torch.contiguous_format) for k, v in module.state_dict().items()}
+    return write_bytes(path, safetensors.torch.save(state, metadata={KEY: json.dumps({"format": FORMAT, **header})}))
 
 
 def read_model_file(path: Path) -> Loaded:
-    try:
-        with safe_open(path, framework="pt") as file:
-            metadata = file.metadata() or {}
-            if KEY not in metadata:
-                raise InputError(f"'{path}' holds weights but was not saved by glassnet. {FOREIGN}")
-            header = json.loads(metadata[KEY])
-            _check_header(path, header)
-            weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (it is not a dict)
-        architecture = header["architecture"]
-        build = BUILDERS[architecture["kind"]]
-        with torch.device("meta"):  # sizes in the metadata cost no memory until the tensors bear them out
-            wanted = sum(parameter.numel() for parameter in build(architecture).parameters())
-        if wanted > sum(tensor.numel() for tensor in weights.values()):
-            raise ValueError("its architecture is larger than its weights")
-        model = build(architecture)
-        load_weights(model, weights, path)
+    with reading(path):
+        header = read_header(path)
+        if header["task"] != "image":
+            raise InputError(f"'{path}' is a {header['task']} model, and an image classifier is needed here.")
+        if (architecture := header["architecture"]) is None:
+            raise InputError(
+                f"'{path}' holds the weights of a model that is defined in your own code. "
+                f"Load it as: file.py:factory --weights '{path}'"
+            )
+        model = restore(path, lambda: BUILDERS[architecture["kind"]](architecture), lambda built: built)
         return Loaded(model, Preprocess(**header["preprocess"]), header["classes"], architecture)
+
+
+def task_of(path: Path) -> str:
+    """The task that a file of ours names. Every other MODEL is an image classifier."""
+    with suppress(InputError), reading(path):
+        return str(read_header(path)["task"])
+    return "image"
+
+
+def read_header(path: Path) -> dict[str, Any]:
+    with safe_open(path, framework="pt") as file:
+        metadata = file.metadata() or {}
+    if KEY not in metadata:
+        raise InputError(f"'{path}' holds weights but was not saved by glassnet. {FOREIGN}")
+    header = json.loads(metadata[KEY])
+    if header["format"] > FORMAT:
+        raise InputError(
+            f"'{path}' has format version {header['format']}, and this glassnet reads up to {FORMAT}. Upgrade glassnet."
+        )
+    return header
+
+
+def restore(path: Path, build: Callable[[], T], module_of: Callable[[T], nn.Module]) -> T:
+    """What `build` makes, holding the file's weights."""
+    weights = safetensors.torch.load_file(path)
+    with torch.device("meta"):  # sizes in the metadata cost no memory until the tensors bear them out
+        wanted = sum(parameter.numel() for parameter in module_of(build()).parameters())
+    if wanted > sum(tensor.numel() for tensor in weights.values()):
+        raise ValueError("its architecture is larger than its weights")
+    with torch.inference_mode(False), seeded(0):
+        built = build()
+        load_weights(module_of(built), weights, path)
+    return built
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """One message for every way in which a file can be damaged."""
+    try:
+        yield
     except InputError:
         raise
     except (SafetensorError, OSError, ValueError, LookupError, TypeError, RuntimeError) as error:
         raise InputError(
             f"'{path}' is not a glassnet model file, or is damaged: {first_line(error)}. {FOREIGN}"
         ) from error
-
-
-def _check_header(path: Path, header: dict[str, Any]) -> None:
-    if header["format"] > FORMAT:
-        raise InputError(
-            f"'{path}' has format version {header['format']}, and this glassnet reads up to {FORMAT}. Upgrade glassnet."
-        )
-    if header["architecture"] is None:
-        raise InputError(
-            f"'{path}' holds the weights of a model that is defined in your own code. "
-            f"Load it as: file.py:factory --weights '{path}'"
-        )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from torch import nn
 
 from glassnet.nets.cnn import cnn
+from glassnet.nets.dense import dense
 from glassnet.nets.lee import lee
 
 
@@ -15,4 +16,4 @@ class Net:
     size: tuple[int, int] | None = None  # None: chosen to suit the images
 
 
-NETS = {"cnn": Net(cnn), "lee": Net(lee, size=(28, 28))}
+NETS = {"cnn": Net(cnn), "lee": Net(lee, size=(28, 28)), "dense": Net(dense)}

@@ -29,4 +29,5 @@ def report_page(report: Any) -> str:
         lstrip_blocks=True,
     )
     pages.filters.update(data_uri=data_uri, percent=percent)
-    return pages.get_template("report.html").render(report=report, chapters=CHAPTERS)
+    chapters = {key: titles for key, titles in CHAPTERS.items() if any(f.chapter == key for f in report.findings)}
+    return pages.get_template("report.html").render(report=report, chapters=chapters)

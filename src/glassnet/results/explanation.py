@@ -65,6 +65,13 @@ class Explanation(Paged):
             entry["completeness_error"] = float(self.completeness_error[row])
         return entry
 
+    def text(self) -> str:
+        text = self.method + (f" at the layer {self.layer}" if self.layer else "")
+        if self.completeness_error is not None:
+            worst = float(self.completeness_error.max())
+            text += f"\nCompleteness error: at most {worst:.1%}." + " More --steps would lower it." * (worst > 0.05)
+        return text
+
     def made_from(self) -> Sequence[object]:
         return self.sources
 

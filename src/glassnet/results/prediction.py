@@ -1,19 +1,50 @@
-"""What a model says about some images."""
+"""What a model says about its inputs."""
 
-import csv
-import io
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from glassnet.files import PathLike, write_text
+from glassnet.files import PathLike, check_output, write_text
+from glassnet.render.text import aligned, as_csv
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Answers(ABC):
+    """What every kind of prediction shares."""
+
     inputs: tuple[str, ...] = field(repr=False)
+    table: dict[str, list[str]] | None = field(default=None, repr=False)  # written back in place of `inputs`
+    origin: str | None = field(default=None, repr=False)  # the table's file, which `save` must not replace
+    separator: str = field(default=",", repr=False)
+    decimal_mark: str = field(default=".", repr=False)
+
+    @abstractmethod
+    def columns(self) -> dict[str, Sequence[Any]]: ...
+
+    def to_dict(self) -> dict[str, Any]:
+        columns = {"input": self.inputs, **self.columns()}
+        return {"predictions": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]}
+
+    def save(self, path: PathLike) -> Path:
+        """A CSV with a row for each input. A table comes back whole, with the predictions as its last columns."""
+        written: dict[str, Sequence[str]] = {**self.table} if self.table else {"input": self.inputs}
+        for name, values in self.columns().items():
+            name = "prediction" if self.table and name != "probability" else name
+            while name in map(str.casefold, written):
+                name = f"new {name}"
+            written[name] = [v if isinstance(v, str) else f"{v:.7g}".replace(".", self.decimal_mark) for v in values]
+        path = check_output(path, inputs=[self.origin])
+        return write_text(path, as_csv([list(written), *zip(*written.values(), strict=True)], self.separator))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Prediction(Answers):
+    """A class for each input."""
+
     classes: tuple[str, ...] = field(repr=False)
     logits: np.ndarray = field(repr=False)  # N x K
     probabilities: np.ndarray = field(repr=False)  # N x K
@@ -30,21 +61,23 @@ class Prediction:
     def labels(self) -> list[str]:
         return [self.classes[i] for i in self.indices]
 
-    def to_dict(self) -> dict[str, Any]:
-        rows = zip(self.inputs, self.labels, self.probabilities.max(1).tolist(), strict=True)
-        return {"predictions": [{"input": name, "label": label, "probability": p} for name, label, p in rows]}
+    def columns(self) -> dict[str, Sequence[Any]]:
+        return {"label": self.labels, "probability": self.probabilities.max(1).tolist()}
 
-    def save(self, path: PathLike) -> Path:
-        """A CSV with a row for each image."""
-        text = io.StringIO()
-        writer = csv.writer(text)
-        writer.writerow(["input", "label", "probability"])
-        for row in self.to_dict()["predictions"]:
-            writer.writerow([_inert(row["input"]), _inert(row["label"]), f"{row['probability']:.6f}"])
-        return write_text(path, text.getvalue())
+    def text(self) -> str:
+        rows = self.to_dict()["predictions"]
+        return aligned([[row["input"], row["label"], f"{row['probability']:.1%}"] for row in rows], numeric=1)
 
 
-def _inert(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it text."""
-    formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
-    return f"'{cell}" if formula and not cell[1:].isdecimal() else cell
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Values(Answers):
+    """A number or a sentence for each input."""
+
+    values: list[float] | list[str]
+
+    def columns(self) -> dict[str, Sequence[Any]]:
+        return {"value": self.values}
+
+    def text(self) -> str:
+        pairs = zip(self.inputs, self.values, strict=True)
+        return "\n".join(f"{name}\t{value if isinstance(value, str) else f'{value:.7g}'}" for name, value in pairs)

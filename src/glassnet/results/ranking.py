@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glassnet.intervals import mean
+from glassnet.render.text import aligned
 from glassnet.results.explanation import Explanation
 from glassnet.results.paged import Paged
 
@@ -77,6 +78,24 @@ class Ranking(Paged):
             "seconds": trial.seconds,
             "curves": {"deletion": trial.deletion.mean(0).tolist(), "insertion": trial.insertion.mean(0).tolist()},
         }
+
+    def text(self) -> str:
+        content = self.to_dict()
+        table = [["Method", "Deletion", "Insertion", "Gain", "95% interval", "Randomised", "Seconds"]]
+        for row in content["methods"]:
+            interval = "{:+.2f} to {:+.2f}".format(*row["interval"]) if row["interval"] else "-"
+            survival = "-" if row["randomisation"] is None else f"{row['randomisation']:.2f}"
+            figures = f"{row['deletion']:.3f}", f"{row['insertion']:.3f}", f"{row['gain']:+.3f}"
+            table.append([row["method"], *figures, interval, survival, f"{row['seconds']:.2f}"])
+        table.append(
+            ["a random map", *(f"{content['random'][key]:.3f}" for key in ("deletion", "insertion")), *[""] * 4]
+        )
+        lines = [
+            aligned(table, numeric=6),
+            f"\nn = {content['n']}. Gain is over the random map: lower deletion and higher insertion, added up.",
+            "Randomised is the map's likeness to that of a model with shuffled weights; from 0.5 a method ranks last.",
+        ]
+        return "\n".join(lines + [f"Skipped {name}: {reason}" for name, reason in self.skipped.items()])
 
     def made_from(self) -> Sequence[object]:
         return self.inputs

@@ -1,4 +1,4 @@
-"""`gn.evaluate`"""
+"""Scoring an image classifier."""
 
 from glassnet.classifier import Classifier
 from glassnet.classifier.matching import match_classes
@@ -11,7 +11,7 @@ def evaluate(clf: Classifier, data: Data) -> Evaluation:
     """Accuracy on the data's `test` split, else its `val` split, else all of it."""
     images = scored_images(clf, data)
     scored = images.data
-    return Evaluation(scored.classes, scored.labels, clf.score(images).argmax(1), scored.split_names(), scored.skipped)
+    return Evaluation.of(scored.classes, scored.labels, clf.score(images), scored.split_names(), scored.skipped)
 
 
 def scored_images(clf: Classifier, data: Data) -> Decoded:

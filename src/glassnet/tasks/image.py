@@ -32,7 +32,8 @@ IMAGES_SEEN = 110_000  # from scratch, the default number of epochs shows the ne
 def train(
     data: Data,
     *,
-    net: str,
+    net: str = "cnn",
+    target: str | None = None,
     test: Data | None = None,
     epochs: int | None = None,
     size: int | tuple[int, int] | None = None,
@@ -49,12 +50,10 @@ def train(
     them as they are. With `adversarial`, each is then attacked within that budget.
     """
     check_budget(adversarial)
-    device, pretrained = pick_device(device), net.startswith("timm:")
+    device, pretrained = pick_device(device), str(net).startswith("timm:")
     if epochs is not None and epochs < (0 if pretrained else 1):
         raise InputError(f"Cannot train for {epochs} epochs. Give --epochs 1 or more.")
-    if learning_rate is not None and not learning_rate > 0:
-        raise InputError(f"The learning rate is {learning_rate}. Give a number above 0.")
-    seen, held_out = _split(read_data(data), None if test is None else read_data(test))
+    seen, held_out = _split(read_data(data, target=target), None if test is None else read_data(test, target=target))
     with torch.inference_mode(False), seeded(seed):
         start = start_from_timm(net, seen, size) if pretrained else start_from_scratch(net, seen, size)
         images = Decoded.of(seen, start.preprocess.frame)

@@ -14,6 +14,7 @@ from glassnet.data.photos import Unreadable, open_photo
 from glassnet.errors import InputError
 from glassnet.loading import from_timm
 from glassnet.nets import NETS
+from glassnet.nets.dense import hidden_sizes
 from glassnet.training.head import fit_head
 
 SAMPLE = 500  # images that settle the size, channels, mean and std
@@ -55,8 +56,12 @@ def start_from_timm(net: str, data: Dataset, size: int | tuple[int, int] | None)
 
 
 def start_from_scratch(net: str, data: Dataset, size: int | tuple[int, int] | None) -> Start:
+    hidden = hidden_sizes(net)
+    net = "dense" if hidden else net
     if net not in NETS:
-        raise InputError(f"No network named {net!r}. Choose from: {', '.join(NETS)}, timm:NAME.")
+        raise InputError(
+            f"No network named {net!r}. Choose from: {', '.join(NETS)}, timm:NAME, or sizes such as 64,32."
+        )
     sample = data[data.shuffled_rows(0)[:SAMPLE]]
     frame = Frame(Preprocess(size=size or NETS[net].size or _suitable_size(sample)).frame.size)
     images = Decoded.of(sample, frame)
@@ -66,6 +71,7 @@ def start_from_scratch(net: str, data: Dataset, size: int | tuple[int, int] | No
     mean, std = pixels.mean((0, 2, 3)), pixels.std((0, 2, 3)).clamp_min(1 / 255)
     preprocess = Preprocess(size=frame.size, channels=pixels.shape[1], mean=mean.tolist(), std=std.tolist())
     options = {"channels": pixels.shape[1], "size": list(frame.size), "classes": len(data.classes)}
+    options |= {"hidden": hidden} if hidden else {}
     return Start(
         net, NETS[net].build(**options), preprocess, data.classes, {"kind": "net", "name": net, "options": options}
     )

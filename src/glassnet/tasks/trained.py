@@ -5,28 +5,37 @@ from pathlib import Path
 from typing import Any
 
 from glassnet.classifier import Classifier
+from glassnet.errors import InputError
 from glassnet.files import PathLike
 from glassnet.loading import save
-from glassnet.results import Evaluation, History
+from glassnet.results import History
+from glassnet.tasks.predictor import Predictor
 
 
 @dataclass(frozen=True)
 class Trained:
-    classifier: Classifier
+    model: Any  # a `Classifier` for images, else a `Predictor`
     history: History
-    test: Evaluation | None  # None if the data has no held-out split, or training was interrupted
+    test: Any  # what `evaluate` gives; None if the data has no held-out split, or training was interrupted
+
+    @property
+    def classifier(self) -> Classifier:
+        if not isinstance(self.model, Classifier):
+            raise InputError(f"This is a {self.model.task} model, not an image classifier. Use .model.")
+        return self.model
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "parameters": self.classifier.summary().parameters,
+            "task": getattr(self.model, "task", "image"),
+            "parameters": self.model.summary().parameters,
             **self.history.to_dict(),
-            "classes": list(self.classifier.classes),
+            "classes": list(getattr(self.model, "classes", ())),
             "test": self.test and self.test.to_dict(),
         }
 
     def save(self, path: PathLike) -> Path:
         """The model, and its curves beside it."""
-        saved = save(self.classifier, path)
+        saved = self.model.save(path) if isinstance(self.model, Predictor) else save(self.model, path)
         if self.history.history:
             self.history.save(curves_path(saved))
         return saved

@@ -96,8 +96,10 @@ def fit(
             (value := loss(outputs, truths)).backward()
             if clip:
                 nn.utils.clip_grad_norm_(module.parameters(), clip)
-            for stepper in (*optimizers, *schedules):
-                stepper.step()
+            for optimizer in optimizers:
+                optimizer.step()
+            for rate in schedules:
+                rate.step()
             yield value.detach(), outputs.detach(), truths
 
     @torch.no_grad()
@@ -138,6 +140,13 @@ def fit(
 
 def progress_line(epoch: int, epochs: int, scores: Mapping[str, float]) -> str:
     return f"Epoch {epoch}/{epochs}  " + "  ".join(f"{name} {value:.4f}" for name, value in scores.items())
+
+
+def every_tenth(epochs: int) -> Callable[[int, dict[str, float]], None]:
+    """An `on_epoch` for many short epochs: ten progress lines in all."""
+    return lambda epoch, scores: (
+        None if (epochs - epoch) % ceil(epochs / 10) else note(progress_line(epoch, epochs, scores))
+    )
 
 
 def _rise_and_fall(optimizer: Optimizer, steps: int) -> torch.optim.lr_scheduler.LambdaLR:

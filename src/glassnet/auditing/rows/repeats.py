@@ -1,0 +1,49 @@
+"""Rows that repeat, and test rows that the model has met in training."""
+
+import numpy as np
+
+from glassnet.auditing.rows.evidence import RowEvidence
+from glassnet.auditing.wording import count, figure
+from glassnet.intervals import proportion
+from glassnet.randomness import generator
+from glassnet.render.page import percent
+from glassnet.results import Finding
+
+ENOUGH, LISTED = 20, 10_000
+
+
+def repeats(evidence: RowEvidence, threshold: float) -> Finding:
+    """A table of a few yes-or-no columns repeats by chance. The control is the same table with every column
+    dealt out again within its class, which keeps chance and destroys copies."""
+    parts, n = [evidence.scored, *evidence.others], len(evidence.scored)
+    values, truths = np.concatenate([p.values for p in parts]), np.concatenate([p.truths for p in parts])
+    strata, draws = truths if evidence.classes else np.zeros(len(truths)), generator(evidence.seed, "repeats")
+    dealt, order = np.empty_like(values), np.argsort(strata, kind="stable")
+    for column in range(values.shape[1]):
+        dealt[order, column] = values[np.lexsort((draws.random(len(truths)), strata)), column]
+    copies, chance = _copies(values, truths, n), float(_copies(dealt, truths, n).mean())
+    share, where = proportion(copies), "have a copy in another split" if evidence.others else "repeat an earlier one"
+    problem = share.value - chance >= threshold and share.low > 2 * chance
+    crowded = not problem and chance >= 0.25
+    summary = f"{copies.sum():,} of the {count(n, 'scored row')} {where}; chance would give {percent(chance)}."
+    advice = "Keep one of each, and split the table again. The JSON report lists their lines." * problem
+    return Finding(
+        status="problem" if problem else "inconclusive" if n < ENOUGH or crowded else "ok",
+        **figure(share),
+        control=chance,
+        summary=summary + " The columns have too few values to tell copies from chance." * crowded,
+        advice=advice or "Audit on more rows." * (n < ENOUGH),
+        measure="Rows with a copy",
+        rule=f"A problem if the share that {where} is twice what chance gives, and {percent(threshold)} above it.",
+        split=evidence.scored.split,
+        details={"lines": np.array(evidence.scored.table.lines)[copies][:LISTED].tolist()},
+        exhibits=[evidence.show("The first copies", np.flatnonzero(copies)[:8])] if copies.any() else [],
+    )
+
+
+def _copies(values: np.ndarray, truths: np.ndarray, scored: int) -> np.ndarray:
+    """For each of the first `scored` rows, whether a later split holds it; with no other split, an earlier row."""
+    rows = np.column_stack([np.nan_to_num(values, nan=np.inf), truths])
+    _, first, groups = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    groups = groups.ravel()
+    return np.isin(groups[:scored], groups[scored:]) if scored < len(rows) else first[groups] != np.arange(scored)

@@ -1,0 +1,62 @@
+"""What a table's cells mean: numbers and dates, however a locale or a spreadsheet spelled them."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import cache
+from math import isfinite
+
+from dateutil import parser
+
+MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "?", "-", "--", "–", "—", "."})
+MARKS = ".,"
+CURRENCY = re.compile(r"^([+-]?)[$€£¥₹]\s?|\s?[$€£¥₹]$")
+DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|(?P<short>\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?)"
+    r"|\d\d?[-. ]+[a-z]{3,9}[-., ]+\d\d(\d\d)?|[a-z]{3,9}\.? \d\d?,? \d{4})([t, ]+\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in MISSING
+
+
+def number(cell: str, mark: str) -> float | None:
+    """The cell's value if `mark` is the decimal mark, or None. 12% is 0.12, as a spreadsheet stores it."""
+    text = CURRENCY.sub(r"\1", re.sub(r"^\((.+)\)$", r"-\1", cell).replace("\N{MINUS SIGN}", "-"))
+    if not (found := _pattern(mark).fullmatch(text)):
+        return None
+    value = float(re.sub(rf"[^\d{mark}eE+-]", "", text).replace(mark, "."))
+    return (value / 100 if found["percent"] else value) if isfinite(value) else None
+
+
+@cache
+def _pattern(mark: str) -> re.Pattern[str]:
+    gap = rf"[{MARKS.replace(mark, '')}\s'\N{{RIGHT SINGLE QUOTATION MARK}}]"
+    whole = rf"([1-9]\d{{0,2}}({gap}\d{{2,3}})*{gap}\d{{3}}|\d+)"  # India groups in twos
+    return re.compile(rf"[+-]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?(?P<percent>\s?%)?")
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that some cell proves: `0,25` proves the comma, and `1,250` nothing."""
+    proven: set[str] = set()
+    for cell in cells:
+        if "." in cell or "," in cell:
+            fitting = [mark for mark in MARKS if number(cell, mark) is not None]
+            proven.update(fitting if len(fitting) == 1 and not DATE.fullmatch(cell) else ())
+    return proven
+
+
+def days(cell: str, *, day_first: bool) -> float | None:
+    """A date as days since 1970, or None. `day_first` is how 03/04/2026 is read; 13/04/2026 fits one way only."""
+    if not (found := DATE.fullmatch(cell)):
+        return None
+    short = found["short"]
+    if short and int(re.split(r"[-/.]", short)[day_first]) > 12:
+        return None
+    try:
+        moment = parser.parse(cell, dayfirst=day_first and bool(short))
+    except (ValueError, OverflowError):
+        return None
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)).total_seconds() / 86_400

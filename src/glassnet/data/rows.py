@@ -1,0 +1,97 @@
+"""DATA whose examples are a table's rows: one file, a folder of splits, a DataFrame or a dict of columns."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glassnet.data.dataset import SPLITS, UNSPLIT
+from glassnet.data.folders import entries
+from glassnet.data.labels import plain
+from glassnet.data.tables import SUFFIXES, Table, first_rows, read_table, table_of
+from glassnet.errors import InputError, closest, some
+
+
+def in_memory(data: Any) -> bool:
+    return isinstance(data, Mapping) or (hasattr(data, "columns") and hasattr(data, "items"))
+
+
+def table_files(data: Any, *, suffixes: Sequence[str] = SUFFIXES, beside_folders: bool = True) -> dict[str, Path]:
+    """The file, or a folder's files, by split. Empty if `data` is neither."""
+    if not isinstance(data, str | os.PathLike):
+        return {}
+    path = Path(data)
+    if not path.is_dir():
+        return {UNSPLIT: path} if path.suffix.lower() in suffixes else {}
+    inside = entries(path)
+    files = [file for file in inside if file.suffix.lower() in suffixes]
+    if not beside_folders and sum(entry.is_dir() for entry in inside) > 1:
+        return {}
+    splits = {SPLITS[file.stem.lower()]: file for file in files if file.stem.lower() in SPLITS}
+    return splits or ({UNSPLIT: files[0]} if len(files) == 1 else {})
+
+
+def read_splits(data: Any, columns: Sequence[str]) -> dict[str, Table]:
+    """By split: a folder's files, a table's rows by its `split` column, or `all`. The header is the first
+    row that holds one of `columns`."""
+    if in_memory(data):
+        tables = {UNSPLIT: _from_columns(data)}
+    else:
+        files = table_files(data) or table_files(data, suffixes=(".txt", ".data"))
+        if not files:
+            if isinstance(data, str | os.PathLike) and not Path(data).exists():
+                raise InputError(f"No such file or folder: '{data}'. Check the path.")
+            what = f"'{data}'" if isinstance(data, str | os.PathLike) else f"A {type(data).__name__}"
+            raise InputError(f"{what} is not a table. Give a .csv, .tsv or .xlsx file, or in Python a DataFrame.")
+        tables = {split: _read(file, columns) for split, file in files.items()}
+    for table in tables.values():
+        if not len(table):
+            raise InputError(f"'{table.origin}' has no rows below its header. Add some.")
+    return tables
+
+
+def by_split_column(tables: dict[str, Table]) -> dict[str, Table]:
+    table = tables.get(UNSPLIT)
+    if table is None or (column := table.find("split")) is None:
+        return tables
+    names = [SPLITS.get(plain(cell)) for cell in table.columns[column]]
+    if None in names:  # then it is an ordinary column that happens to have this name
+        if names.count(None) < len(names) / 2:
+            raise InputError(f"{table.place(names.index(None), column)}. Use train, val or test.")
+        return tables
+    return {split: table[np.flatnonzero(np.array(names) == split)] for split in dict.fromkeys(map(str, names))}
+
+
+def scored_split(splits: Mapping[str, Any]) -> str:
+    return next(name for name in ("test", "val", UNSPLIT, "train") if name in splits)
+
+
+def _read(path: Path, columns: Sequence[str]) -> Table:
+    top, wanted = first_rows(path), set(map(plain, columns))
+    widest = max((sum(map(bool, row)) for row in top), default=0)
+
+    def wide(cells: list[str]) -> bool:  # a title has few cells
+        return 2 * sum(map(bool, cells)) > widest
+
+    def holds(cells: list[str]) -> bool:
+        return wide(cells) and any(plain(cell) in wanted for cell in cells)
+
+    header = next(filter(wide, top), [])
+    if not header:
+        raise InputError(f"'{path}' is empty. Give a table with a header row.")
+    if columns and not any(map(holds, top)):
+        hint = closest(columns[0], header) or f" Its first full row is {some(header, 12)}."
+        raise InputError(f"'{path}' has no column named {some(columns, 3)}.{hint}")
+    return read_table(path, is_header=holds if columns else wide, expected="the columns' names")
+
+
+def _from_columns(data: Any) -> Table:
+    names, columns = [], []
+    for name, values in data.items():
+        names.append(str(name).strip())
+        columns.append(["" if v is None else str(v).strip() for v in np.atleast_1d(np.asarray(values, dtype=object))])
+    if len(set(map(len, columns))) != 1:
+        raise InputError("The table's columns differ in length, or there are none. Give each a value for every row.")
+    return table_of("the table", names, [(i + 1, list(row)) for i, row in enumerate(zip(*columns, strict=True))])

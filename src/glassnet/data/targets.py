@@ -1,0 +1,82 @@
+"""The column of a table that is to be predicted: classes, or a number."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.data.cells import is_missing
+from glassnet.data.columns import kind_of
+from glassnet.data.labels import ClassIndex, in_natural_order, plain, spelled_alike
+from glassnet.data.tables import Table
+from glassnet.errors import InputError, choose, some
+
+CLASS_LIKE = re.compile(r"\b(class|label|category|type|species|digit|cultivar|cluster)\b")
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    classes: Sequence[str] = ()  # none for a number
+    mean: float = 0.0
+    std: float = 1.0
+
+    @classmethod
+    def learn(cls, table: Table, name: str, kind: str | None) -> "Target":
+        """`table` has the target in every row."""
+        if kind is not None:
+            choose(dict.fromkeys(("classes", "number")), kind, "kind of target")
+        if kind == "number" or (kind is None and kind_of(table.columns[name]) == "number"):
+            values = table.numbers(name, advice=", or give --kind classes")
+            if kind == "number" or not _numbers_name_classes(name, np.unique(values)):
+                return cls(name, (), float(values.mean()), float(values.std()) or 1.0)
+        classes = in_natural_order(set(spelled_alike(table.columns[name])))
+        if len(classes) < 2:
+            raise InputError(
+                f"Every row of '{table.origin}' has {classes[0]!r} under {name!r}. Add rows of another class."
+            )
+        if len(classes) > min(MOST_CLASSES, max(len(table) / 2, 20)):
+            raise InputError(
+                f"{name!r} has {len(classes):,} different values in {len(table):,} rows, which is too many to learn "
+                "as classes. Choose another --target, or merge them."
+            )
+        return cls(name, classes)
+
+    def read(self, table: Table, header: str) -> np.ndarray:
+        """Each row's class index, or its number."""
+        if not self.classes:
+            return table.numbers(header)
+        index, cells = ClassIndex(self.classes), spelled_alike(table.columns[header])
+        found = {cell: index.find(cell) for cell in set(cells)}
+        for row, cell in enumerate(cells):
+            if found[cell] is None:
+                raise InputError(
+                    f"{table.place(row, header)}, but the model knows only {some(self.classes)}. Correct it."
+                )
+        return np.array([found[cell] for cell in cells], dtype=np.int64)
+
+
+def with_target(table: Table, header: str) -> tuple[Table, tuple[dict[str, str], ...]]:
+    """The rows that have a target, and the others as they are reported."""
+    cells = table.columns[header]
+    blank = {cell for cell in set(cells) if is_missing(cell)}
+    if any(cell.casefold() == "none" for cell in set(cells)) and kind_of(cells) == "number":
+        blank |= {cell for cell in set(cells) if cell.casefold() == "none"}
+    rows = [row for row, cell in enumerate(cells) if cell not in blank]
+    if not rows:
+        raise InputError(f"No row of '{table.origin}' has a value under {header!r}. Fill it in, or use `predict`.")
+    skipped = tuple(
+        {"path": table.origin, "reason": f"line {line} has no {header}"}
+        for line, cell in zip(table.lines, cells, strict=True)
+        if cell in blank
+    )
+    return table[rows] if skipped else table, skipped
+
+
+def _numbers_name_classes(name: str, values: np.ndarray) -> bool:
+    """Two values; 0, 1, 2 and so on; or whole numbers under a name such as `class`."""
+    counting = len(values) <= 10 and np.array_equal(values, np.arange(len(values)))
+    named = CLASS_LIKE.search(plain(name)) and not (values % 1).any() and len(values) <= 100
+    return len(values) <= 2 or counting or bool(named)

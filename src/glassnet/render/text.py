@@ -1,0 +1,28 @@
+"""Results as plain text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+
+def aligned(rows: Sequence[Sequence[str]], *, numeric: int = 0) -> str:
+    """Columns; the last `numeric` are set to the right."""
+    widths = [max(len(row[i]) for row in rows) for i in range(len(rows[0]))]
+    first = len(widths) - numeric
+    return "\n".join(
+        "  ".join(c.rjust(widths[i]) if i >= first else c.ljust(widths[i]) for i, c in enumerate(row)).rstrip()
+        for row in rows
+    )
+
+
+def as_csv(rows: Iterable[Sequence[str]], separator: str = ",") -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([_inert(cell) for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it text."""
+    formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+    return f"'{cell}" if formula and not re.fullmatch(r"-|[+-][\d.,]+([eE][+-]?\d+)?%?", cell) else cell

@@ -1,0 +1,49 @@
+"""A `Classifier`, as the commands see it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from glassnet.attribution import compare_methods, explain
+from glassnet.classifier import Classifier
+from glassnet.data import Data, read_data
+from glassnet.data.inputs import readable_files
+from glassnet.errors import InputError
+from glassnet.results import Evaluation, Explanation, Prediction, Summary
+from glassnet.results.ranking import Ranking
+from glassnet.tasks.evaluating import evaluate
+
+
+@dataclass(frozen=True)
+class ImageModel:
+    clf: Classifier
+    task: ClassVar[str] = "image"
+
+    def predict(self, inputs: list[str]) -> Prediction:
+        return self.clf.predict(readable_files(list(map(Path, inputs))))
+
+    def evaluate(self, data: Data, *, target: str | None = None) -> Evaluation:
+        return evaluate(self.clf, read_data(data, target=target))
+
+    def explain(
+        self,
+        inputs: list[str],
+        *,
+        target: list[str] | None = None,
+        method: str | None = None,
+        versus: str | None = None,
+        compare: bool = False,
+        **options: Any,
+    ) -> Explanation | Ranking:
+        """A row for each image and each target."""
+        if compare and versus:
+            raise InputError("--compare tests the maps of one class. Leave out --versus.")
+        files, targets = readable_files(list(map(Path, inputs))), self.clf.class_index.listed(target)
+        rows = [file for file in files for _ in range(len(targets) or 1)]
+        options["target"] = targets * len(files) or None
+        if compare:
+            return compare_methods(self.clf, rows, methods=method, **options)
+        return explain(self.clf, rows, method=method, versus=versus, **options)
+
+    def summary(self) -> Summary:
+        return self.clf.summary()

@@ -1,0 +1,114 @@
+"""Training on a table: a dense network from the other columns to the target."""
+
+from collections.abc import Callable, Sequence
+from math import ceil
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional as F
+
+from glassnet.classifier.devices import pick_device
+from glassnet.data.columns import learn_columns
+from glassnet.data.dataset import UNSPLIT, hold_out
+from glassnet.data.decoded import announce_skipped
+from glassnet.data.rows import by_split_column, read_splits
+from glassnet.data.tables import Table
+from glassnet.data.targets import Target, with_target
+from glassnet.errors import InputError, some
+from glassnet.nets.dense import hidden_sizes
+from glassnet.progress import note
+from glassnet.randomness import seeded
+from glassnet.tasks.table_model import Labelled, TableModel
+from glassnet.tasks.trained import Trained
+from glassnet.training import Examples, fit
+from glassnet.training.loop import accuracy, every_tenth
+
+VALIDATION_SHARE, VALIDATION_MOST = 0.1, 10_000
+STEPS = 2500  # about this many by default, unless that is fewer than five epochs or more than 150
+FEWEST_ROWS = 4
+
+
+def train(
+    data: Any,
+    *,
+    target: str | None = None,
+    kind: str | None = None,
+    text: str | Sequence[str] = (),
+    ignore: str | Sequence[str] = (),
+    net: str | Sequence[int] = "128,64",
+    test: Any = None,
+    epochs: int | None = None,
+    learning_rate: float = 0.01,
+    seed: int = 0,
+    device: str | torch.device | None = None,
+    on_best: Callable[[TableModel], None] | None = None,
+) -> Trained:
+    """Learn `target` from the other columns. `kind` is `classes` or `number` where the column could be either;
+    `text` names columns whose numbers are categories, and `ignore` columns to leave out."""
+    if (hidden := hidden_sizes(net)) is None:
+        raise InputError(f"A table's network is dense, so --net cannot be {net!r}. Give its layers, such as 64,32.")
+    splits = by_split_column(read_splits(data, [target] if target else []))
+    seen = splits.get("train") or splits.get(UNSPLIT)
+    if seen is None:
+        raise InputError(f"'{data}' has no training rows. Add a train split, or name the file to train on.")
+    if target is None:
+        raise InputError(f"Name the column to predict with --target. '{seen.origin}' has {some(seen.columns, 30)}.")
+    with seeded(seed):
+        model = _start(seen, target, kind, _headers(seen, text), _headers(seen, ignore), hidden, UNSPLIT not in splits)
+    model.module.to(pick_device(device))
+    # Held-out rows are read now, so that a fault in them is told before the training.
+    held = (
+        model.scored(test)
+        if test is not None
+        else next((model.labelled(splits[s], s) for s in ("test", "val") if s in splits), None)
+    )
+    rows = model.labelled(seen, "train")
+    announce_skipped(rows.skipped, unit="row")
+    if "val" in splits and (test is not None or "test" in splits):
+        training, validation = rows, model.labelled(splits["val"], "val")
+    else:
+        strata = rows.truths if model.classes else np.zeros(len(rows), dtype=int)
+        aside = hold_out(strata, min(VALIDATION_SHARE, VALIDATION_MOST / len(rows)), seed=seed)
+        training, validation = rows[~aside], rows[aside]
+    batch_size = int(np.clip(2 ** round(np.log2(len(training) / 32)), 32, 512))
+    epochs = epochs or int(np.clip(ceil(STEPS * batch_size / len(training)), 5, 150))
+    history = fit(
+        model.module,
+        _examples(model, training),
+        _examples(model, validation) if len(validation) else None,
+        loss=F.cross_entropy if model.classes else F.mse_loss,
+        metrics={"accuracy": accuracy} if model.classes else {},
+        optimizers=[torch.optim.AdamW(model.module.parameters(), learning_rate, weight_decay=0.1, fused=True)],
+        epochs=epochs,
+        batch_size=batch_size,
+        seed=seed,
+        on_best=(lambda: on_best(model)) if on_best else None,
+        on_epoch=every_tenth(epochs),
+    )
+    return Trained(model, history, None if held is None or history.interrupted else model.score(held))
+
+
+def _headers(table: Table, names: str | Sequence[str]) -> set[str]:
+    return {table.header(name) for name in ([names] if isinstance(names, str) else names)}
+
+
+def _start(
+    table: Table, target: str, kind: str | None, text: set[str], ignore: set[str], hidden: list[int], split: bool
+) -> TableModel:
+    header = table.header(target)
+    table, _ = with_target(table, header)
+    if len(table) < FEWEST_ROWS:
+        raise InputError(f"'{table.origin}' has only {len(table)} rows with a {header}. Give at least {FEWEST_ROWS}.")
+    answer = Target.learn(table, header, kind)
+    note(f"Predicting {header!r} as " + (f"one of {len(answer.classes)} classes." if answer.classes else "a number."))
+    left_out = {header, *ignore, *([table.find("split") or ""] if split else [])}
+    return TableModel(learn_columns(table, text=text, left_out=left_out), answer, hidden)
+
+
+def _examples(model: TableModel, rows: Labelled) -> Examples:
+    scaled = ((rows.truths - model.target.mean) / model.target.std).astype(np.float32)[:, None]
+    truths = torch.from_numpy(rows.truths if model.classes else scaled)
+    return Examples(
+        len(rows), lambda picked: (torch.from_numpy(model.inputs.widened(rows.values[picked])), truths[picked])
+    )

@@ -1,0 +1,71 @@
+"""`gn.train`, `gn.load`, `gn.save`, `gn.evaluate` and `gn.explain`, for a model of any task."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from glassnet import attribution, loading
+from glassnet.classifier import Classifier
+from glassnet.classifier.devices import pick_device
+from glassnet.errors import InputError, choose
+from glassnet.files import PathLike
+from glassnet.loading.model_file import read_header, reading, restore, task_of
+from glassnet.tasks.guessing import guess_task
+from glassnet.tasks.image_model import ImageModel
+from glassnet.tasks.predictor import Commands, Predictor
+from glassnet.tasks.registry import TASKS, call
+from glassnet.tasks.trained import Trained
+
+
+def train(data: Any, *, task: str | None = None, **options: Any) -> Trained:
+    """Train a new model. Without `task`, the data and `net` tell it. `options` are the task's own."""
+    task = task or guess_task(data, options.get("net"))
+    if options.get("learning_rate") is not None and not options["learning_rate"] > 0:
+        raise InputError(f"The learning rate is {options['learning_rate']}. Give a number above 0.")
+    if task != "image" and options.get("epochs") is not None and options["epochs"] < 1:
+        raise InputError(f"Cannot train for {options['epochs']} epochs. Give --epochs 1 or more.")
+    with torch.inference_mode(False):
+        return call(choose(TASKS, task, "task").train(), task, data, options)
+
+
+def load(model: Any, *, device: str | torch.device | None = None, seed: int = 0, **settings: Any) -> Any:
+    """A `Classifier` for any image model (see `glassnet.loading.load` for `settings`), or the model of
+    another task from a file of ours."""
+    task = task_of(Path(model)) if isinstance(model, str | os.PathLike) else "image"
+    if task == "image":
+        return loading.load(model, device=device, seed=seed, **settings)
+    if task not in TASKS:
+        raise InputError(f"'{model}' is a model of the task {task!r}, which this glassnet lacks. Upgrade glassnet.")
+    if given := [name for name, value in settings.items() if value is not None]:
+        raise InputError(f"'{model}' is a {task} model, and holds all its own settings. Leave out --{given[0]}.")
+    path, kind = Path(model), TASKS[task].model_class()
+    with reading(path):
+        saved = read_header(path)["settings"]
+        loaded = restore(path, lambda: kind.build(saved), lambda built: built.module)
+    loaded.module.to(pick_device(device)).eval()
+    loaded.name = str(path)
+    return loaded
+
+
+def save(model: Classifier | Predictor, path: PathLike) -> Path:
+    """Write a file that predicts by itself."""
+    return model.save(path) if isinstance(model, Predictor) else loading.save(model, path)
+
+
+def evaluate(model: Classifier | Predictor, data: Any, **options: Any) -> Any:
+    """The model's scores on the data's `test` split, else its `val` split, else all of it."""
+    found = commands(model)
+    return call(found.evaluate, found.task, data, options)
+
+
+def explain(model: Classifier | Predictor, inputs: Any, **options: Any) -> Any:
+    """What the answers rest on. For images, a heat map each: see `glassnet.attribution.explain`."""
+    if isinstance(model, Predictor):
+        return call(model.explain, model.task, inputs, options)
+    return attribution.explain(model, inputs, **options)
+
+
+def commands(model: Classifier | Predictor) -> Commands:
+    return model if isinstance(model, Predictor) else ImageModel(model)
