@@ -115,7 +115,9 @@ def find_layers(model: nn.Module, inputs: Tensor, size: tuple[int, int]) -> dict
             return
         shape = tuple(output.shape[1:])
         if len(shape) == 3:
-            if isinstance(module, CHANNELS_FIRST):
+            if getattr(module, "keeps_channels_last", False):
+                layouts[shape] = "nhwc"
+            elif isinstance(module, CHANNELS_FIRST):
                 layouts[shape] = "nchw"
             elif type(module) in (nn.LayerNorm, nn.Linear) or shape not in layouts:
                 layouts[shape] = _layout(module, shape, size)
