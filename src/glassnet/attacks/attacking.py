@@ -19,6 +19,8 @@ from glassnet.classifier import Classifier
 from glassnet.data import Decoded
 from glassnet.data.inputs import Images, input_names
 from glassnet.errors import InputError, choose
+from glassnet.layers import Stack
+from glassnet.loading import as_classifier
 from glassnet.randomness import generator
 from glassnet.results import Attack
 
@@ -36,7 +38,7 @@ ATTACKS = {"fgsm": Method(fgsm), "pgd": Method(pgd), "apgd": Method(apgd), "squa
 
 
 def attack(
-    clf: Classifier,
+    clf: Classifier | Stack,
     images: Images,
     labels: Any = None,
     *,
@@ -51,6 +53,7 @@ def attack(
 
     Without `labels`, the model's own answers stand for them.
     """
+    clf = as_classifier(clf)
     epsilon, plan = check_budget(epsilon, norm, steps), _plan(clf, method, steps)
     sources = clf.list_images(images)
     given, targets = (None if c is None else clf.class_index.resolve_all(c, len(sources)) for c in (labels, target))

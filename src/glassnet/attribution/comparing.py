@@ -15,12 +15,14 @@ from glassnet.attribution.methods import METHODS, settings
 from glassnet.classifier import Classifier
 from glassnet.data.inputs import Images, input_names
 from glassnet.errors import InputError, Unsupported, choose
+from glassnet.layers import Stack
+from glassnet.loading import as_classifier
 from glassnet.progress import note
 from glassnet.results.ranking import SHARES, Ranking, Trial
 
 
 def compare_methods(
-    clf: Classifier,
+    clf: Classifier | Stack,
     images: Images,
     *,
     methods: str | Sequence[str] | None = None,
@@ -32,6 +34,7 @@ def compare_methods(
 
     Each of `options` goes to the methods that take it.
     """
+    clf = as_classifier(clf)
     wanted, skipped = _suitable(clf, methods, options, seed)
     sources = clf.list_images(images)
     predicted = clf.predict(sources).indices

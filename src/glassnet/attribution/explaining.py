@@ -11,11 +11,13 @@ from glassnet.attribution.methods import METHODS, default_method, settings
 from glassnet.classifier import Classifier
 from glassnet.data.inputs import Images, input_names
 from glassnet.errors import InputError
+from glassnet.layers import Stack
+from glassnet.loading import as_classifier
 from glassnet.results import Explanation
 
 
 def explain(
-    clf: Classifier,
+    clf: Classifier | Stack,
     images: Images,
     *,
     method: str | None = None,
@@ -27,6 +29,7 @@ def explain(
 ) -> Explanation:
     """A heat map for each image. `target` is a class's name or index, one for each image, or None for the
     predicted class. With `versus` the question is "why the target rather than this class"."""
+    clf = as_classifier(clf)
     method, sources = method or default_method(clf), clf.list_images(images)
     options = settings(clf, method, {"layer": layer, **options}, seed)
     logits = torch.cat([clf.logits(pixels) for _, pixels in clf.batches(sources, "Predicting")])

@@ -14,6 +14,8 @@ from glassnet.classifier.stages import stages
 from glassnet.data.inputs import Images, input_names
 from glassnet.data.photos import open_photo
 from glassnet.errors import InputError, Unsupported
+from glassnet.layers import Stack
+from glassnet.loading import as_classifier
 from glassnet.progress import track
 from glassnet.randomness import generator
 from glassnet.results.dream import Dream
@@ -24,7 +26,7 @@ MOST_PIXELS = 60_000_000
 
 
 def dream(
-    clf: Classifier,
+    clf: Classifier | Stack,
     image: Images,
     *,
     layer: str | None = None,
@@ -37,6 +39,7 @@ def dream(
 
     By default there are as many octaves as it takes to shrink the photo to half of the model's input size.
     """
+    clf = as_classifier(clf)
     for name, value, most in (("octaves", 1 if octaves is None else octaves, 20), ("steps", steps, 1000)):
         if not (isinstance(value, Integral) and 1 <= value <= most):
             raise InputError(f"{name} is {value!r}. Give a whole number from 1 to {most:,}.")

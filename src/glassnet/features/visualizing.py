@@ -20,6 +20,8 @@ from glassnet.features.canvases import CANVASES
 from glassnet.features.crops import read_photos, strongest_crops
 from glassnet.features.objectives import Objective
 from glassnet.features.transforms import Transforms
+from glassnet.layers import Stack
+from glassnet.loading import as_classifier
 from glassnet.progress import track
 from glassnet.randomness import generator
 from glassnet.results.visualization import Visualization
@@ -29,7 +31,7 @@ OF_A_LAYER, ON_A_TOUR = 8, 4  # channels, where none are named
 
 
 def visualize(
-    clf: Classifier,
+    clf: Classifier | Stack,
     *,
     layer: str | None = None,
     channels: int | Iterable[int] | None = None,
@@ -46,6 +48,7 @@ def visualize(
 ) -> Visualization:
     """The image that most excites each of a layer's `channels` (with `neuron`, its middle unit alone), each
     `target` class, or each of the `objectives`. With none of these, a tour from the first layer to the classes."""
+    clf = as_classifier(clf)
     if not (isinstance(steps, Integral) and 1 <= steps <= MOST_STEPS):
         raise InputError(f"steps is {steps!r}. Give a whole number from 1 to {MOST_STEPS:,}.")
     if not all(isfinite(weight) and weight >= 0 for weight in (l1, tv)):

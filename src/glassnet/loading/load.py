@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -16,7 +16,9 @@ from glassnet.classifier.devices import pick_device
 from glassnet.classifier.private_copy import Model, private_copy
 from glassnet.errors import InputError
 from glassnet.files import PathLike
+from glassnet.layers import Stack
 from glassnet.loading.from_python import from_python
+from glassnet.loading.from_sequential import architecture_of, preprocess_for, stored_path
 from glassnet.loading.from_timm import from_timm
 from glassnet.loading.from_torchvision import from_torchvision
 from glassnet.loading.from_transformers import from_transformers
@@ -25,6 +27,7 @@ from glassnet.loading.model_file import FOREIGN, read_model_file
 from glassnet.loading.weights import load_weights, read_weights
 from glassnet.randomness import seeded
 
+T = TypeVar("T")
 HUBS = {"timm": from_timm, "hf": from_transformers, "torchvision": from_torchvision}
 
 
@@ -52,6 +55,9 @@ def load(
     path = None if weights is None else Path(weights)
     with torch.inference_mode(False), seeded(seed):
         loaded = _open(name, path, size.frame.size if size else None) if name is not None else _adopt(model, path)
+    if isinstance(stack := loaded.model, Stack):
+        loaded = replace(loaded, architecture=loaded.architecture or architecture_of(stack))
+        preprocess = preprocess_for(stack, loaded.architecture, preprocess or loaded.preprocess, settings)
     return Classifier(
         loaded.model,
         _settled(preprocess or loaded.preprocess, settings),
@@ -64,10 +70,21 @@ def load(
     )
 
 
+def as_classifier(model: T | Stack) -> T | Classifier:
+    """A Sequential says how its images are prepared, so it may stand wherever a loaded model does."""
+    return load(model) if isinstance(model, Stack) else model
+
+
 def source_files(spec: str | None, weights: Path | None) -> list[object]:
     """The local files that a model may come from, which no output should replace."""
     folder = Path(spec.removeprefix("hf:")) if spec and spec.startswith("hf:") else None
-    return [spec, spec and spec.rpartition(":")[0], weights, *(folder.glob("*") if folder else ())]
+    return [
+        spec,
+        spec and stored_path(Path(spec)),
+        spec and spec.rpartition(":")[0],
+        weights,
+        *(folder.glob("*") if folder else ()),
+    ]
 
 
 def _open(spec: str, weights: Path | None, size: tuple[int, int] | None) -> Loaded:
@@ -77,10 +94,16 @@ def _open(spec: str, weights: Path | None, size: tuple[int, int] | None) -> Load
     if match := re.fullmatch(r"(.+\.py):(\w+)", spec):
         return from_python(Path(match[1]), match[2], weights)
     path = Path(spec)
+    path = stored_path(path) if os.path.isfile(stored_path(path)) else path  # noqa: PTH113 (Path raises on a long name)
     if not path.is_file():
         raise InputError(
             f"No such model file: '{spec}'. MODEL is a .safetensors file from `glassnet train`, timm:NAME, "
             "hf:NAME, torchvision:NAME or file.py:factory."
+        )
+    if path.suffix.lower() in (".h5", ".keras"):
+        raise InputError(
+            f"'{spec}' is a file of Keras's. In Python, build the same layers as a gn.Sequential, call "
+            "model.set_weights(keras_model.get_weights()), and save that."
         )
     if path.suffix == ".py":
         raise InputError(f"Name the function in '{spec}' that returns the model, as in '{spec}:build'.")

@@ -1,6 +1,7 @@
 """Our model file: safetensors, with everything else that a prediction needs in its metadata."""
 
 import json
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -15,6 +16,8 @@ from torch import nn
 from glassnet.classifier import Classifier, Preprocess
 from glassnet.errors import InputError, choose, first_line
 from glassnet.files import PathLike, check_output, write_bytes
+from glassnet.layers import Stack
+from glassnet.loading.from_sequential import KIND, architecture_of, build_stack, stored_path
 from glassnet.loading.from_timm import build_timm
 from glassnet.loading.from_torchvision import build_torchvision
 from glassnet.loading.from_transformers import build_transformers
@@ -24,6 +27,7 @@ from glassnet.nets import NETS
 from glassnet.randomness import seeded
 
 T = TypeVar("T")
+S = TypeVar("S", bound=Stack)
 FORMAT = 1
 KEY = "glassnet"
 FOREIGN = (
@@ -41,11 +45,15 @@ BUILDERS: dict[str, Callable[[Mapping[str, Any]], nn.Module]] = {
     "timm": build_timm,
     "torchvision": build_torchvision,
     "hf": build_transformers,
+    KIND: build_stack,
 }
 
 
-def save(clf: Classifier, path: PathLike) -> Path:
+def save(clf: Classifier | Stack, path: PathLike) -> Path:
     """Write a file that predicts by itself. A model that came from the user's code is saved as weights alone."""
+    if isinstance(clf, Stack):  # it names no task and no preprocessing: its layers say what it takes
+        described = {"task": None, "architecture": architecture_of(clf), "preprocess": None, "classes": None}
+        return write_model(path, described, clf)
     header = {
         "task": "image",
         "architecture": clf.architecture,
@@ -65,7 +73,7 @@ def write_model(path: PathLike, header: Mapping[str, Any], module: nn.Module) ->
 def read_model_file(path: Path) -> Loaded:
     with reading(path):
         header = read_header(path)
-        if header["task"] != "image":
+        if header["task"] not in ("image", None):
             raise InputError(f"'{path}' is a {header['task']} model, and an image classifier is needed here.")
         if (architecture := header["architecture"]) is None:
             raise InputError(
@@ -73,13 +81,26 @@ def read_model_file(path: Path) -> Loaded:
                 f"Load it as: file.py:factory --weights '{path}'"
             )
         model = restore(path, lambda: BUILDERS[architecture["kind"]](architecture), lambda built: built)
-        return Loaded(model, Preprocess(**header["preprocess"]), header["classes"], architecture)
+        return Loaded(
+            model, header["preprocess"] and Preprocess(**header["preprocess"]), header["classes"], architecture
+        )
+
+
+def read_stack(path: Path, kind: type[S]) -> tuple[S, dict[str, Any]] | None:
+    """A saved Sequential of any input, and its architecture. None for every other MODEL."""
+    if not os.path.isfile(path := stored_path(path)):  # noqa: PTH113 (Path raises on a long name)
+        return None
+    with reading(path):
+        architecture = read_header(path).get("architecture")
+        if not architecture or architecture["kind"] != KIND:
+            return None
+        return restore(path, lambda: build_stack(architecture, kind), lambda built: built), architecture
 
 
 def task_of(path: Path) -> str:
     """The task that a file of ours names. Every other MODEL is an image classifier."""
     with suppress(InputError), reading(path):
-        return str(read_header(path)["task"])
+        return str(read_header(path)["task"] or "image")
     return "image"
 
 
@@ -116,7 +137,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (SafetensorError, OSError, ValueError, LookupError, TypeError, RuntimeError) as error:
+    except (SafetensorError, OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
         raise InputError(
             f"'{path}' is not a glassnet model file, or is damaged: {first_line(error)}. {FOREIGN}"
         ) from error

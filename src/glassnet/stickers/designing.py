@@ -16,6 +16,8 @@ from glassnet.data.folders import image_files
 from glassnet.errors import InputError
 from glassnet.files import PathLike
 from glassnet.intervals import rate
+from glassnet.layers import Stack
+from glassnet.loading import as_classifier
 from glassnet.randomness import generator
 from glassnet.render.pictures import picture, short
 from glassnet.results.sticker import ANGLES, DISTANCES, Sticker
@@ -29,7 +31,7 @@ SHOWN = ((0, 1), (15, 1.5), (30, 2.5))  # angles and distances
 
 
 def sticker(
-    clf: Classifier,
+    clf: Classifier | Stack,
     data: Data,
     *,
     source: int | str,
@@ -44,6 +46,7 @@ def sticker(
 
     It is fitted on the training photos and scored on the others, under fresh views.
     """
+    clf = as_classifier(clf)
     if not 0 < area <= 1:
         raise InputError(f"The area is {area:g}. Give a share of the object from 0 to 1, such as 0.1 for 10%.")
     if steps < 2:

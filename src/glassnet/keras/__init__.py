@@ -1,0 +1,8 @@
+"""Our own classes where Keras has its, so that a program runs after `import glassnet as tf` or
+`from glassnet import keras`. It imports neither Keras nor TensorFlow."""
+
+from glassnet.keras import callbacks, datasets, layers, losses, models, optimizers, utils
+from glassnet.layers import Input
+from glassnet.sequential import Sequential
+
+__all__ = ["Input", "Sequential", "callbacks", "datasets", "layers", "losses", "models", "optimizers", "utils"]

@@ -1,0 +1,5 @@
+"""`keras.datasets`"""
+
+from glassnet.keras.datasets import mnist
+
+__all__ = ["mnist"]

@@ -1,0 +1,3 @@
+"""`keras.layers`"""
+
+from glassnet.layers import *  # noqa: F403

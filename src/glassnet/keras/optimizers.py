@@ -1,0 +1,5 @@
+"""`keras.optimizers`"""
+
+from glassnet.sequential import SGD, Adam, RMSprop
+
+__all__ = ["SGD", "Adam", "RMSprop"]
