@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 import numpy as np
 from scipy.stats import skew
@@ -51,7 +52,7 @@ class Column:
 
 def level_of(cell: str) -> str:
     """`Male` is `male`, `3.0` is `3`, and every way to write "missing" is one level."""
-    return "" if is_missing(cell) else re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain(cell))
+    return "" if is_missing(cell) else re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain(normalize("NFKC", cell))).rstrip(".")
 
 
 def learn_columns(table: Table, *, text: Collection[str], left_out: Collection[str]) -> list[Column]:

@@ -20,7 +20,7 @@ def entries(folder: Path) -> list[Path]:
     return [folder / name for name in names if not name.startswith((".", "~$")) and name.lower() not in CLUTTER]
 
 
-def image_files(folder: Path, above: frozenset[str] = frozenset()) -> list[Path]:
+def image_files(folder: Path, above: frozenset[str] = frozenset(), *, suffixes: set[str] = SUFFIXES) -> list[Path]:
     """The images at any depth. Links are followed, but not round a loop."""
     real = os.path.realpath(folder)
     if real in above:
@@ -28,8 +28,8 @@ def image_files(folder: Path, above: frozenset[str] = frozenset()) -> list[Path]
     found = []
     for path in entries(folder):
         if path.is_dir():
-            found += image_files(path, above | {real})
-        elif path.suffix.lower() in SUFFIXES:
+            found += image_files(path, above | {real}, suffixes=suffixes)
+        elif path.suffix.lower() in suffixes:
             found.append(path)
     return found
 

@@ -29,7 +29,10 @@ def spelled_alike(cells: Sequence[str]) -> list[str]:
     """`3.0` is `3`, and `Cat` is `cat`. Single letters keep their case: they may be a handwriting set's."""
     counts, commonest = Counter(cells), dict[str, str]()
     whole = {cell: re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell) for cell, _ in counts.most_common()}
-    spelled = {cell: commonest.setdefault(plain(name), name) if len(name) > 1 else name for cell, name in whole.items()}
+    spelled = {
+        cell: commonest.setdefault(plain(name).rstrip("."), name) if len(name) > 1 else name
+        for cell, name in whole.items()
+    }
     return [spelled[cell] for cell in cells]
 
 

@@ -110,17 +110,28 @@ def read_table(path: Path, *, is_header: Callable[[list[str]], bool], expected: 
             top = next((cells for _, cells in islice(rows, TITLE_ROWS) if is_header(cells)), None)
             if top is not None:
                 below = [(line, cells) for line, cells in rows if any(cells) and cells != top]
+                while below and _is_footer(below[-1][1], top):
+                    below.pop()
                 return replace(table_of(str(path), top, below), separator=separator)
     raise InputError(f"'{path}' has no header row with {expected}. Add one above the first row of data.")
 
 
 def first_rows(path: Path) -> list[list[str]]:
-    """The top of the file, divided in the way that gives the most cells in a usual row."""
+    return [cells for _, cells in all_rows(path, TITLE_ROWS + 10)]
+
+
+def all_rows(path: Path, most: int | None = None) -> Rows:
+    """The rows that are not empty, divided in the way that gives the top ones one width most often."""
+
+    def evenness(rows: Rows) -> tuple[int, int]:
+        return max(((n * (width > 1), width) for width, n in Counter(len(c) for _, c in rows).items()), default=(0, 0))
+
     with reading_text(path):
-        tops = [[cells for _, cells in islice(rows, TITLE_ROWS + 10) if any(cells)] for _, rows in _readings(path)]
-    return max(
-        tops, key=lambda rows: max((n * (width > 1), width) for width, n in Counter(map(len, rows or [[]])).items())
-    )
+        scores = [
+            evenness([row for row in islice(rows, TITLE_ROWS + 10) if any(row[1])]) for _, rows in _readings(path)
+        ]
+        readings = islice(_readings(path), scores.index(max(scores)), None)
+        return [row for row in islice(next(readings)[1], most) if any(row[1])]
 
 
 @contextmanager
@@ -140,7 +151,7 @@ def reading_text(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read the table '{path}': {first_line(error)}. Save it again as CSV.") from error
 
 
-def sheets(path: Path) -> Iterator[Iterator[tuple[int, list[str]]]]:
+def _sheets(path: Path) -> Iterator[Iterator[tuple[int, list[str]]]]:
     from openpyxl import load_workbook
 
     for sheet in load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True):
@@ -150,12 +161,17 @@ def sheets(path: Path) -> Iterator[Iterator[tuple[int, list[str]]]]:
 def _readings(path: Path) -> Iterator[tuple[str, Iterator[tuple[int, list[str]]]]]:
     """The file's rows, once for each way that it might be divided into cells."""
     if path.suffix.lower() == ".xlsx":
-        yield from ((",", rows) for rows in sheets(path))
+        yield from ((",", rows) for rows in _sheets(path))
         return
     for separator in SEPARATORS:
         with path.open(encoding="utf-8-sig", newline="") as file:
             reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
             yield separator, ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+
+
+def _is_footer(cells: list[str], header: list[str]) -> bool:
+    """A row of totals, or a line of text under the table."""
+    return (len(cells) == 1 and len(header) > 2) or plain(cells[0]).rstrip(":") in ("total", "totals", "grand total")
 
 
 def table_of(origin: str, header: list[str], rows: Rows) -> Table:

@@ -49,7 +49,7 @@ class Target:
         if not self.classes:
             return table.numbers(header)
         index, cells = ClassIndex(self.classes), spelled_alike(table.columns[header])
-        found = {cell: index.find(cell) for cell in set(cells)}
+        found = {cell: index.find(cell if cell in self.classes else cell.rstrip(".")) for cell in set(cells)}
         for row, cell in enumerate(cells):
             if found[cell] is None:
                 raise InputError(

@@ -3,12 +3,10 @@
 from typing import Any
 
 from glassnet.data.labels import plain
-from glassnet.data.manifest import IMAGE
+from glassnet.data.manifest import IMAGE, LABEL
 from glassnet.data.photos import SUFFIXES
 from glassnet.data.rows import in_memory, table_files
 from glassnet.data.tables import first_rows
-
-CAPTION = ("caption", "captions", "comment")
 
 
 def guess_task(data: Any, net: str | None) -> str:
@@ -25,4 +23,4 @@ def guess_task(data: Any, net: str | None) -> str:
     lists_images = any(cell.lower().endswith(tuple(SUFFIXES)) for row in rows for cell in row)
     if not (words & set(IMAGE) and (lists_images or words & {"image", "images", "image path"})):
         return "table"
-    return "caption" if words & set(CAPTION) and "label" not in words else "image"
+    return "caption" if words & {"caption", "captions"} and not words & set(LABEL) else "image"

@@ -1,7 +1,6 @@
 """Image classification: from scratch, or on top of a pretrained timm model."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from math import ceil
 
@@ -13,19 +12,18 @@ from torch.nn import functional as F
 from glassnet.attacks.attacking import check_budget
 from glassnet.classifier import Classifier
 from glassnet.classifier.devices import pick_device
-from glassnet.data import Data, Dataset, Decoded, read_data
-from glassnet.data.dataset import join_splits
+from glassnet.data import Data, Decoded, read_data
 from glassnet.data.decoded import announce_skipped
 from glassnet.errors import InputError
 from glassnet.randomness import generator, seeded
 from glassnet.tasks.evaluating import evaluate
 from glassnet.tasks.hardening import Hardening
 from glassnet.tasks.image_starts import start_from_scratch, start_from_timm
+from glassnet.tasks.splitting import seen_and_scored, set_aside
 from glassnet.tasks.trained import Trained
 from glassnet.training import Examples, fit, optimizers
 from glassnet.training.loop import accuracy
 
-VALIDATION_SHARE, VALIDATION_MOST = 0.1, 2000
 IMAGES_SEEN = 110_000  # from scratch, the default number of epochs shows the network about this many
 
 
@@ -53,13 +51,15 @@ def train(
     device, pretrained = pick_device(device), str(net).startswith("timm:")
     if epochs is not None and epochs < (0 if pretrained else 1):
         raise InputError(f"Cannot train for {epochs} epochs. Give --epochs 1 or more.")
-    seen, held_out = _split(read_data(data, target=target), None if test is None else read_data(test, target=target))
+    seen, held_out = seen_and_scored(
+        read_data(data, target=target), None if test is None else read_data(test, target=target)
+    )
     with torch.inference_mode(False), seeded(seed):
         start = start_from_timm(net, seen, size) if pretrained else start_from_scratch(net, seen, size)
         images = Decoded.of(seen, start.preprocess.frame)
         announce_skipped(images.data.skipped)
         images.data.require_two_classes()
-        training, validation = _set_aside(images.data, seed)
+        training, validation = set_aside(images.data, seed)
         if pretrained:
             start.fit_head(images[training[images.data[training].shuffled_rows(seed)]], device)
         module: nn.Module = start.module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -88,30 +88,3 @@ def train(
 def examples(images: Decoded, rows: np.ndarray) -> Examples:
     labels = torch.from_numpy(images.data.labels)
     return Examples(len(rows), lambda picked: (images.pixels(rows[picked]), labels[rows[picked]]))
-
-
-def _split(data: Dataset, test: Dataset | None) -> tuple[Dataset, Dataset]:
-    """What training may see, and what is scored afterwards. `val` steers training only if `test` exists."""
-    if test is not None:
-        parts = [
-            (name, data[np.isin(data.splits, names)]) for name, names in (("train", ["train", "all"]), ("val", ["val"]))
-        ]
-        data = join_splits(data.origin, [*parts, ("test", test.scored())])
-    held = data.splits == ("test" if "test" in data.splits else "val")
-    seen = data[~held]
-    if not np.isin(seen.splits, ["train", "all"]).any():
-        raise InputError(f"'{data.origin}' has no training images. Add a train folder, or name the one to train on.")
-    seen.require_two_classes()
-    if untrained := set(data.labels[held].tolist()) - set(seen.labels.tolist()):
-        raise InputError(
-            f"The class {data.classes[min(untrained)]!r} has test images but no training images. "
-            "Add some, or correct the class's name."
-        )
-    return seen, replace(data[held], skipped=())
-
-
-def _set_aside(data: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    held = data.splits == "val"
-    if not held.any():
-        held = data.hold_out(min(VALIDATION_SHARE, VALIDATION_MOST / len(data)), seed=seed)
-    return np.flatnonzero(~held), np.flatnonzero(held)

@@ -27,6 +27,9 @@ TASKS = {
     "image": Task("image:train", "image_model:ImageModel"),
     "table": Task("table:train", "table_model:TableModel"),
     "steering": Task("steering:train", "steering:SteeringModel"),
+    "translate": Task("translation:train", "translation:TranslationModel"),
+    "caption": Task("captioning:train", "captioning:CaptionModel"),
+    "video": Task("video:train", "video:VideoModel"),
 }
 
 

@@ -25,7 +25,7 @@ from glassnet.training import Examples, fit
 from glassnet.training.loop import accuracy, every_tenth
 
 VALIDATION_SHARE, VALIDATION_MOST = 0.1, 10_000
-STEPS = 2500  # about this many by default, unless that is fewer than five epochs or more than 150
+STEPS = 1500  # about this many by default, unless that is fewer than five epochs or more than 150
 FEWEST_ROWS = 4
 
 
@@ -39,7 +39,7 @@ def train(
     net: str | Sequence[int] = "128,64",
     test: Any = None,
     epochs: int | None = None,
-    learning_rate: float = 0.01,
+    learning_rate: float = 0.005,
     seed: int = 0,
     device: str | torch.device | None = None,
     on_best: Callable[[TableModel], None] | None = None,
@@ -53,7 +53,10 @@ def train(
     if seen is None:
         raise InputError(f"'{data}' has no training rows. Add a train split, or name the file to train on.")
     if target is None:
-        raise InputError(f"Name the column to predict with --target. '{seen.origin}' has {some(seen.columns, 30)}.")
+        raise InputError(
+            f"Name the column to predict with --target. '{seen.origin}' has {some(seen.columns, 30)}. "
+            "For pairs of sentences, give --task translate."
+        )
     with seeded(seed):
         model = _start(seen, target, kind, _headers(seen, text), _headers(seen, ignore), hidden, UNSPLIT not in splits)
     model.module.to(pick_device(device))
