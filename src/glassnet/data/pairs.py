@@ -52,7 +52,7 @@ def read_lines(path: Path) -> Rows:
     with reading_text(path):
         lines = path.read_text(encoding="utf-8-sig").split("\n")
     rows = [(i + 1, line.split("\t")) for i, line in enumerate(lines) if line.strip()]
-    if 2 * sum(len(cells) > 1 for _, cells in rows) < len(rows) and path.suffix.lower() == ".csv":
+    if 2 * sum(len(cells) > 1 for _, cells in rows) < len(rows):
         return all_rows(path)
     if all(QUOTED.fullmatch(cell) for _, cells in rows for cell in cells if '"' in cell):
         return [

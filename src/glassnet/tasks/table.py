@@ -1,11 +1,14 @@
 """Training on a table: a dense network from the other columns to the target."""
 
+import copy
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from math import ceil
 from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 from torch.nn import functional as F
 
 from glassnet.classifier.devices import pick_device
@@ -19,6 +22,7 @@ from glassnet.errors import InputError, some
 from glassnet.nets.dense import hidden_sizes
 from glassnet.progress import note
 from glassnet.randomness import seeded
+from glassnet.results import History
 from glassnet.tasks.table_model import Labelled, TableModel
 from glassnet.tasks.trained import Trained
 from glassnet.training import Examples, fit
@@ -27,6 +31,8 @@ from glassnet.training.loop import accuracy, every_tenth
 VALIDATION_SHARE, VALIDATION_MOST = 0.1, 10_000
 STEPS = 1500  # about this many by default, unless that is fewer than five epochs or more than 150
 FEWEST_ROWS = 4
+REFIT_MOST = 5000  # rows; a table this small misses the tenth that was set aside
+TOLERANCE = 0.05  # a validation loss within this share of the lowest is as good, on so few rows
 
 
 def train(
@@ -68,27 +74,40 @@ def train(
     )
     rows = model.labelled(seen, "train")
     announce_skipped(rows.skipped, unit="row")
-    if "val" in splits and (test is not None or "test" in splits):
+    given = "val" in splits and (test is not None or "test" in splits)
+    if given:
         training, validation = rows, model.labelled(splits["val"], "val")
     else:
         strata = rows.truths if model.classes else np.zeros(len(rows), dtype=int)
         aside = hold_out(strata, min(VALIDATION_SHARE, VALIDATION_MOST / len(rows)), seed=seed)
         training, validation = rows[~aside], rows[aside]
     batch_size = int(np.clip(2 ** round(np.log2(len(training) / 32)), 32, 512))
-    epochs = epochs or int(np.clip(ceil(STEPS * batch_size / len(training)), 5, 150))
-    history = fit(
-        model.module,
-        _examples(model, training),
-        _examples(model, validation) if len(validation) else None,
-        loss=F.cross_entropy if model.classes else F.mse_loss,
-        metrics={"accuracy": accuracy} if model.classes else {},
-        optimizers=[torch.optim.AdamW(model.module.parameters(), learning_rate, weight_decay=0.1, fused=True)],
-        epochs=epochs,
-        batch_size=batch_size,
-        seed=seed,
-        on_best=(lambda: on_best(model)) if on_best else None,
-        on_epoch=every_tenth(epochs),
-    )
+    longest = epochs or int(np.clip(ceil(STEPS * batch_size / len(training)), 5, 150))
+    fresh = copy.deepcopy(model.module)
+
+    def run(module: nn.Module, part: Labelled, judge: Labelled | None, **options: Any) -> History:
+        return fit(
+            module,
+            _examples(model, part),
+            _examples(model, judge) if judge else None,
+            loss=F.cross_entropy if model.classes else F.mse_loss,
+            metrics={"accuracy": accuracy} if model.classes else {},
+            optimizers=[torch.optim.AdamW(module.parameters(), learning_rate, weight_decay=0.1)],
+            batch_size=batch_size,
+            seed=seed,
+            **options,
+        )
+
+    saving = (lambda: on_best(model)) if on_best else None
+    history = run(model.module, training, validation, epochs=longest, on_best=saving, on_epoch=every_tenth(longest))
+    if validation and not (epochs or given or history.interrupted) and len(rows) <= REFIT_MOST:
+        losses = np.array(history.history["val_loss"])
+        enough = int(np.flatnonzero(losses <= losses.min() * (1 + TOLERANCE))[-1]) + 1
+        note(f"Training again on all {len(rows):,} rows, for {enough} epochs.")
+        again = run(fresh, rows, None, epochs=enough, on_epoch=lambda *_: None)
+        history = replace(history, seconds=history.seconds + again.seconds, interrupted=again.interrupted)
+        if not again.interrupted:
+            model.module, history = fresh, replace(history, best_epoch=enough)
     return Trained(model, history, None if held is None or history.interrupted else model.score(held))
 
 

@@ -133,8 +133,8 @@ class TranslationModel(Predictor):
 
 
 def _spelled(text: str) -> str:
-    """A word processor's quotation marks are a keyboard's."""
-    return tidy(text).translate(str.maketrans("\u2018\u2019\u201c\u201d", "''\"\""))
+    """A source is read without regard to letter case, or to a word processor's quotation marks."""
+    return tidy(text).lower().translate(str.maketrans("\u2018\u2019\u201c\u201d", "''\"\""))
 
 
 def _lines(inputs: Any) -> list[str]:
@@ -144,12 +144,14 @@ def _lines(inputs: Any) -> list[str]:
         named = isinstance(item, os.PathLike) or os.path.isfile(item) or re.fullmatch(r"\S+\.(txt|tsv|csv|xlsx)", item)  # noqa: PTH113
         if not named:
             lines.append(str(item))
-        elif (path := Path(item)).suffix.lower() != ".txt" and path.suffix.lower() in FILES:
-            rows = read_lines(path)
-            lines += read_pairs(path)[UNSPLIT].sources if any(c[1:] for _, c in rows) else [c[0] for _, c in rows]
+        elif (path := Path(item)).suffix.lower() in (".csv", ".xlsx"):
+            rows = [cells for _, cells in read_lines(path)]
+            lines += read_pairs(path)[UNSPLIT].sources if any(cells[1:] for cells in rows) else [c[0] for c in rows]
         else:
             with reading_text(path):
-                lines += [x.split("\t")[0] for x in path.read_text(encoding="utf-8-sig").removesuffix("\n").split("\n")]
+                text = path.read_text(encoding="utf-8-sig").removesuffix("\n").split("\n")
+            paired = path.suffix.lower() in FILES and 2 * sum("\t" in line for line in text) > len(text)
+            lines += read_pairs(path)[UNSPLIT].sources if paired else text
     return lines
 
 
