@@ -42,6 +42,17 @@ def test_the_value_of_white_is_learned_or_asked_for(model):
         np.testing.assert_allclose(found, other.predict(images), atol=1e-5)
 
 
+def test_a_model_that_learned_from_opencv_is_noticed():
+    labels = np.arange(60) % 2
+    photos = np.uint8(255 * np.eye(3)[2 * labels, None, None] * np.ones((4, 4, 1)))  # red or blue
+    model = gn.Sequential([gn.GlobalAveragePooling2D(), gn.Dense(1, "sigmoid")])
+    model.compile(gn.SGD(1), "binary_crossentropy")
+    model.fit(photos[..., ::-1] / 255, labels, epochs=10)
+    with pytest.raises(gn.InputError, match="blue first"):
+        gn.evaluate(gn.load(model), (photos, labels))
+    assert gn.evaluate(gn.load(model, order="bgr"), (photos, labels)).accuracy == 1
+
+
 def test_maps_keep_their_height_and_width_apart_from_their_channels(tmp_path):
     layers = [gn.Conv2D(8, 1, activation="relu"), gn.GlobalAveragePooling2D(), gn.Dense(2, "softmax")]
     model = gn.Sequential([gn.Input((8, 8, 3)), *layers])

@@ -16,8 +16,12 @@ SAMPLE = 200  # images that decide between two orders
 
 def match_classes(clf: Classifier, data: Dataset) -> Dataset:
     """The data with the model's class numbers. By name where the model has names; else by order, checked."""
-    if not clf.named:
-        return _by_order(clf, data)
+    matched = _by_name(clf, data) if clf.named else _by_order(clf, data)
+    _check_colour_order(clf, matched)
+    return matched
+
+
+def _by_name(clf: Classifier, data: Dataset) -> Dataset:
     used = np.unique(data.labels)
     found = {i: clf.class_index.find(data.classes[i]) for i in used}
     unknown = [data.classes[i] for i, match in found.items() if match is None]
@@ -60,6 +64,20 @@ def _by_order(clf: Classifier, data: Dataset) -> Dataset:
                     f"{hits.mean():.0%}. If that is how it was trained, add: --classes '{','.join(order)}'"
                 )
     return data.relabelled(first, _positions(data, first).tolist())
+
+
+def _check_colour_order(clf: Classifier, data: Dataset) -> None:
+    """A Sequential cannot tell from its training arrays whether red came first. From OpenCV, blue does."""
+    if (clf.architecture or {}).get("kind") != "sequential" or clf.frame.channels == 1 or clf.preprocess.order == "bgr":
+        return
+    sample = Decoded.of(data[data.shuffled_rows(0)[:SAMPLE]], clf.frame)
+    pixels = sample.pixels(np.arange(len(sample)))
+    red, blue = (clf.logits(each).argmax(1).numpy() == sample.data.labels for each in (pixels, pixels.flip(1)))
+    if proportion(blue).low > proportion(red).high:
+        raise InputError(
+            f"The model gets {red.mean():.0%} of these images right, but {blue.mean():.0%} with blue first, as "
+            "cv2.imread gives them. If that is how it was trained, add --bgr, or use gn.load(model, order='bgr')."
+        )
 
 
 def _are_indices(data: Dataset, clf: Classifier) -> bool:
