@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from glassnet.layers import MaxPooling2D as MaxPooling2D
     from glassnet.layers import Rescaling as Rescaling
     from glassnet.layers import SimpleRNN as SimpleRNN
+    from glassnet.lessons import lesson as lesson
     from glassnet.neurons import McCullochPitts as McCullochPitts
     from glassnet.neurons import Neuron as Neuron
     from glassnet.neurons import Perceptron as Perceptron
@@ -83,6 +84,7 @@ _PACKAGES = {
         *("Conv2D", "MaxPooling2D", "AveragePooling2D", "GlobalAveragePooling2D"),
         *("Embedding", "Masking", "GlobalAveragePooling1D", "SimpleRNN", "LSTM", "GRU", "Bidirectional"),
     ),
+    "lessons": ("lesson",),
     "neurons": ("McCullochPitts", "Neuron", "Perceptron", "convolve", "max_pool"),
     "sequential": (
         *("Sequential", "SGD", "RMSprop", "Adam", "EarlyStopping"),

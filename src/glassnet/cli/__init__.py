@@ -17,6 +17,7 @@ from glassnet.cli import (
     evaluate,
     explain,
     features,
+    lesson,
     predict,
     repair,
     sticker,
@@ -43,6 +44,7 @@ for command in (
     attack.attack,
     sticker.sticker,
     compare.compare,
+    lesson.lesson,
 ):
     app.command()(command)
 

@@ -15,8 +15,9 @@ MOST_WRITTEN = 6  # cells a side
 ACROSS, MOST_MAPS = 16, 32
 
 
-def sheet(panels: int) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(3.3 * panels, 3.8), layout="constrained")
+def sheet(panels: int, *, tall: float = 1.0) -> tuple[Figure, list[Axes]]:
+    """A row of panels, each `tall` times as high as it is wide."""
+    figure = Figure(figsize=(3.3 * panels, 3.1 * min(tall, 1.5) + 0.8), layout="constrained")
     return figure, list(figure.subplots(1, panels, squeeze=False)[0])
 
 
@@ -39,6 +40,9 @@ def cells(
         dark = abs(levels[row, column] - 0.5) > 0.33 if signed else levels[row, column] < 0.55
         text = f"{value + 0:.{3 if abs(value) < 1000 else 4}g}"
         axis.text(column, row, text, ha="center", va="center", fontsize=9, color="white" if dark else "black")
+    if written:
+        axis.hlines(np.arange(1, values.shape[0]) - 0.5, -0.5, values.shape[1] - 0.5, color="#d1d5db", lw=0.6)
+        axis.vlines(np.arange(1, values.shape[1]) - 0.5, -0.5, values.shape[0] - 0.5, color="#d1d5db", lw=0.6)
     axis.set(xticks=[], yticks=[])
     axis.set_title(title, fontsize=10, parse_math=False)
     axis.spines[:].set(color=GREY, linewidth=0.5)
@@ -51,7 +55,9 @@ def layer_maps(image: np.ndarray, maps: Mapping[str, np.ndarray]) -> Figure:
     heights = [2.0, *(tall * ceil(min(len(each), MOST_MAPS) / across) for each in maps.values())]
     figure = Figure(figsize=(12.2, sum(heights) + 0.42 * len(heights)), layout="constrained")
     first, *axes = figure.subplots(len(heights), 1, height_ratios=heights)
-    cells(first, image, "Input")
+    cells(first, image)
+    first.set_title("input", loc="left", fontsize=10)
+    first.set_anchor("W")
     for axis, (name, each) in zip(axes, maps.items(), strict=True):
         signed = bool(each.min() < 0)
         for at, one in enumerate(each[:MOST_MAPS]):

@@ -1,4 +1,4 @@
-"""A dense network as circles and lines, with the numbers of one training step on them."""
+"""A dense network as boxes and lines, with the numbers of one training step on them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from glassnet.render.figures import BLUE, GREY, ORANGE, RED
 
 MOST_UNITS = 6  # drawn of each layer
-MOST_LABELS = 12  # between two layers, more lines than this carry no numbers
+LABEL_HEIGHT = 0.19  # as a share of the space between two units
 
 Layers = Sequence[Mapping[str, Any]]  # the fields of each `TracedLayer`
 
@@ -33,7 +33,7 @@ def step_diagram(layers: Layers, truths: np.ndarray, errors: np.ndarray, outcome
     _panel(back, layers, sizes, "weight_gradients", texts("{}", "sum_gradients"))
     back.set_title("2. Backward ←  the loss's gradient at each sum, and at each weight", loc="left")
     _panel(after, layers, sizes, "new_weights", texts("bias {}\n→ {}", "biases", "new_biases"))
-    after.set_title("3. Update  each weight after a step against its gradient", loc="left")
+    after.set_title("3. Update:  each weight after a step against its gradient", loc="left")
     for place, truth, error in zip(_places(sizes[-1]), truths, errors, strict=False):
         ahead.text(len(layers) + 0.2, place, f"truth {truth:.3g}", va="center")
         back.text(len(layers) + 0.2, place, f"error {_number(error)}", va="center", color=RED)
@@ -46,17 +46,27 @@ def _places(size: int) -> np.ndarray:
     return (shown - 1) / 2 - np.arange(shown)
 
 
+def _room_for_labels(starts: np.ndarray, ends: np.ndarray) -> float | None:
+    """How far along the lines they lie furthest apart. None if their numbers would overlap even there."""
+
+    def gap(along: float) -> float:
+        return np.diff(np.sort(np.add.outer((1 - along) * starts, along * ends), axis=None)).min(initial=0.5)
+
+    along = max((0.5, 1 / 3, 2 / 3, 0.4, 0.6, 0.25, 0.75), key=gap)
+    return along if gap(along) >= LABEL_HEIGHT else None
+
+
 def _panel(axis: Axes, layers: Layers, sizes: Sequence[int], key: str, texts: Sequence[Sequence[str]]) -> None:
     half = min(max(*sizes, 2), MOST_UNITS) / 2
     for column, layer in enumerate(layers):
         values = layer[key][:MOST_UNITS, :MOST_UNITS]
         starts, ends, largest = _places(sizes[column]), _places(sizes[column + 1]), np.abs(values).max() or 1
-        along = 0.5 if 1 in values.shape else 0.3 if len(starts) > len(ends) else 0.7  # clear of the crossings
+        along = _room_for_labels(starts, ends)
         for (i, j), value in np.ndenumerate(values):
             colour = BLUE if value > 0 else ORANGE if value < 0 else GREY
             width = 0.5 + 3 * abs(value) / largest
             axis.plot([column, column + 1], [starts[i], ends[j]], color=colour, lw=width, alpha=0.65, zorder=1)
-            if values.size <= MOST_LABELS:
+            if along:
                 box = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none"}
                 place = (column + along, starts[i] + along * (ends[j] - starts[i]))
                 axis.text(*place, _number(value), color=colour, fontsize=8.5, ha="center", va="center", bbox=box)

@@ -37,7 +37,7 @@ class Reading(Paged):
     def figure(self, page: int = 0) -> "Figure":
         from glassnet.render.cells import cells, sheet
 
-        figure, (inputs, weights, products) = sheet(3)
+        figure, (inputs, weights, products) = sheet(3, tall=1 / len(self.weights) if self.weights.ndim == 1 else 1)
         cells(inputs, self.inputs, "Input")
         cells(weights, self.weights, "Weights", signed=True)
         cells(products, self.products, f"Products, which add up to {self.products.sum():.3g}", signed=True)

@@ -111,7 +111,7 @@ class Trace(Paged):
 
 
 def _shown(value: float) -> str:
-    return f"{value + 0:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e5 else f"{value:.2e}"
+    return f"{value + 0:.4f}" if value == 0 or 5e-4 <= abs(value) < 1e5 else f"{value:.2e}"
 
 
 def _listed(values: np.ndarray) -> str:
