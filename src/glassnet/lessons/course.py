@@ -28,4 +28,5 @@ LESSONS = {
 def lesson(name: str, *, seed: int = 0) -> "Lesson":
     """Run one experiment. Its figures, and whether its claim holds, are worked out on this run."""
     choose(LESSONS, name, "lesson")
-    return replace(import_module(f"glassnet.lessons.{name.replace('-', '_')}").run(seed), name=name)
+    found = import_module(f"glassnet.lessons.{name.replace('-', '_')}").run(seed)
+    return replace(found, name=name, holds=bool(found.holds))

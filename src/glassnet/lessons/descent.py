@@ -39,7 +39,7 @@ def run(seed: int) -> Lesson:
     optimizers = {name: descend(rule, POINTS, STEPS) for name, rule in rules.items()}
     losses = {name: _loss(x, y, path) for name, path in variants.items()}
     early = {name: loss[POINTS // BATCHES[name]] for name, loss in losses.items()}
-    uphill = {name: np.mean(np.diff(loss) > 0) for name, loss in losses.items()}
+    uphill = {name: float(np.mean(np.diff(loss) > 0)) for name, loss in losses.items()}
     return Lesson(
         "Small batches get down in fewer passes, and full batches more smoothly.",
         early["stochastic"] < early["full batch"] > early["mini-batch"]

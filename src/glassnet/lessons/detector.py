@@ -22,7 +22,7 @@ def run(seed: int) -> Lesson:
     one.compile(SGD(0.5), "binary_crossentropy")
     one.fit(training.images, training.labels == DIGIT, 64, 10, verbose=0, class_weight="balanced")
     weights, bias = one.get_weights()
-    neuron = Neuron(weights.reshape(8, 8), bias, "logistic")
+    neuron = Neuron(weights.reshape(8, 8), bias.item(), "logistic")
     fires, wanted = neuron.fires(test.images), test.labels == DIGIT
     caught, false_alarms = fires[wanted].mean(), fires[~wanted].mean()
 

@@ -31,7 +31,7 @@ class Lesson(Paged):
         return self.claim if self.holds else f"This run did not bear out the claim: {self.claim}"
 
     def to_dict(self) -> dict[str, Any]:
-        words = {"lesson": self.name, "claim": self.claim, "holds": bool(self.holds), "found": self.found}
+        words = {"lesson": self.name, "claim": self.claim, "holds": self.holds, "found": self.found}
         return {**words, "numbers": plain(self.numbers)}
 
     def made_from(self) -> Sequence[object]:
