@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+import glassnet as gn
 from glassnet.lessons.driving import Learner, RoadEnv
 from glassnet.lessons.driving.lesson import pilot
 from glassnet.lessons.driving.rides import ride_along
@@ -44,6 +45,13 @@ def simulated(seeds, miles):
     print(f"{real_time_factor(learner, learning=True):.0f} while learning")
 
 
+def recorded(log, seeds):
+    for seed in seeds:
+        trained = gn.train(log, net="alvinn", seed=seed)
+        alike = np.corrcoef(trained.test.predicted, trained.test.truths)[0, 1]
+        print(f"seed {seed}: {trained.test.headline()} r = {alike:.2f}; {trained.history.seconds:.0f} s", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?")
@@ -51,3 +59,5 @@ if __name__ == "__main__":
     parser.add_argument("--miles", type=float, default=100)
     options = parser.parse_args()
     simulated(options.seeds, options.miles)
+    if options.data:
+        recorded(options.data / "driving-sim/log.csv", options.seeds)

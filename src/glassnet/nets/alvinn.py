@@ -21,11 +21,21 @@ class Alvinn(nn.Module):
         self.hidden = nn.Linear(RETINA[0] * RETINA[1], HIDDEN)
         self.output = nn.Linear(HIDDEN, OUTPUTS)
         nn.init.normal_(self.hidden.weight, std=0.002)  # small, so that a picture of the weights shows what was learned
+        self.usual = nn.Buffer(torch.zeros(self.hidden.in_features))  # the mean frame, where it is known beforehand
 
     def forward(self, retinas: Tensor) -> Tensor:
-        levels = retinas.flatten(1)
-        levels = functional.layer_norm(levels, levels.shape[1:])  # brightness and contrast say nothing of the road
+        return self.vote(self.levels(retinas))
+
+    def levels(self, retinas: Tensor) -> Tensor:
+        """N x 960, without the brightness and contrast, which say nothing of the road."""
+        return functional.layer_norm(retinas.flatten(1), self.usual.shape) - self.usual
+
+    def vote(self, levels: Tensor) -> Tensor:
         return self.output(self.hidden(levels).tanh())
+
+    def hidden_weights(self) -> np.ndarray:
+        """4 x 30 x 32, as they are now."""
+        return self.hidden.weight.detach().reshape(HIDDEN, *RETINA).cpu().numpy().copy()
 
 
 def bump(steering: Tensor) -> Tensor:

@@ -56,11 +56,6 @@ class Learner:
         """The 30 output units, from left to right, in 0..1."""
         return self.net(torch.from_numpy(_checked(retina)[None]))[0].sigmoid().numpy()
 
-    @property
-    def hidden_weights(self) -> np.ndarray:
-        """4 x 30 x 32, as they are now."""
-        return self.net.hidden.weight.detach().reshape(-1, *RETINA).numpy().copy()
-
     def _remember(self, retinas: np.ndarray, steering: np.ndarray) -> None:
         """In free places while there are some, then in place of random old examples."""
         rows = self._held + np.arange(len(retinas))

@@ -63,7 +63,7 @@ def _shot(
         seconds=info["miles"] / MPH * 3600,
         photo=road.render(),
         retina=retina[0],
-        weights=learner.hidden_weights,
+        weights=learner.net.hidden_weights(),
         outputs=learner.outputs(retina),
         steering=learner.steer(retina),
         driver=info["driver"],

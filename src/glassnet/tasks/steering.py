@@ -1,0 +1,177 @@
+"""Training ALVINN on a recorded drive. Neighbouring frames are near copies, so every split is in time order."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from glassnet.classifier.devices import pick_device
+from glassnet.data import Decoded
+from glassnet.data.dataset import UNSPLIT
+from glassnet.data.decoded import announce_skipped
+from glassnet.data.recording import read_recordings
+from glassnet.data.rows import scored_split
+from glassnet.errors import InputError
+from glassnet.nets.alvinn import bump, bump_loss
+from glassnet.progress import note
+from glassnet.randomness import generator, seeded
+from glassnet.results import History
+from glassnet.tasks.steering_model import FRAME, SteeringModel
+from glassnet.tasks.trained import Trained
+from glassnet.training import Examples, fit
+from glassnet.training.loop import every_tenth
+
+FEWEST_FRAMES = 10
+BATCH = 64
+STEPS = 1200  # about this many by default, unless that is fewer than three epochs or more than 200
+SAMPLE = 5000  # frames from which the usual one is found
+MARGIN = 0.95  # a recipe takes an earlier one's place only with an error below this share of its
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    mirror: bool  # also learn each frame mirrored, with the opposite steering
+    decay: float  # of the hidden weights
+    quantile: float  # of the steering's size; what is larger is learned as this large
+    output_rate: float  # as a multiple of the hidden layer's
+
+
+# People steer in jerks, which a network should not follow; a controller's smooth steering it should. Mirroring
+# doubles the data, but is wrong where traffic keeps to one side or the camera is off centre.
+LOOSE, CLOSE = Recipe("a loose fit", False, 20.0, 0.95, 20.0), Recipe("a close fit", False, 2.0, 1.0, 100.0)
+RECIPES = (*(replace(r, name=f"{r.name} with mirrored copies", mirror=True) for r in (LOOSE, CLOSE)), LOOSE, CLOSE)
+
+
+def train(
+    data: Any,
+    *,
+    net: str = "alvinn",
+    target: str | None = None,
+    test: Any = None,
+    epochs: int | None = None,
+    learning_rate: float = 1e-3,
+    seed: int = 0,
+    device: str | torch.device | None = None,
+    on_best: Callable[[SteeringModel], None] | None = None,
+) -> Trained:
+    """Learn the steering from the frames. Unless there is a test split, the last fifth is held out and scored.
+
+    Each recipe is first tried on the start of the training frames and scored on their end. The best then learns
+    from them all.
+    """
+    if net != "alvinn":
+        raise InputError(f"The steering task has one network, so --net cannot be {net!r}. Give --net alvinn.")
+    where = pick_device(device)
+    frames, held, split = _read(data, test, target)
+    straight, started = _straight(frames), time.perf_counter()
+
+    def learned(recipe: Recipe, part: Decoded, *, final: bool = False) -> Trained:
+        sizes = np.abs(part.data.columns["steering"] - straight)
+        with seeded(seed):
+            model = SteeringModel(straight, float(np.quantile(sizes, recipe.quantile) or sizes.max() or 1), target)
+        model.module.to(where)
+        keep = (lambda: on_best(model)) if on_best and final else None
+        history = _fit(model, part, recipe, epochs, learning_rate, seed, keep, quiet=not final)
+        return Trained(model, replace(history, seconds=time.perf_counter() - started), None)
+
+    (start, end), best, least = _at_last_fifth(frames), RECIPES[0], np.inf
+    for recipe in RECIPES:
+        if (trial := learned(recipe, start)).history.interrupted:
+            return trial
+        error = trial.model.score(end, "val").rmse
+        note(f"Trying {recipe.name}: RMSE {error:.4g} on the last {len(end):,} training frames.")
+        if error < MARGIN * least:
+            best, least = recipe, error
+    note(f"Training {best.name} on all {len(frames):,}.")
+    trained = learned(best, frames, final=True)
+    return trained if trained.history.interrupted else replace(trained, test=trained.model.score(held, split))
+
+
+def _read(data: Any, test: Any, target: str | None) -> tuple[Decoded, Decoded, str]:
+    """The frames to learn from, those to score, and what to call them."""
+    splits = read_recordings(data, target=target)
+    if (seen := splits.pop("train", None) or splits.pop(UNSPLIT, None)) is None:
+        raise InputError(f"'{data}' has no training frames. Add a train split, or name the log to train on.")
+    frames, others = Decoded.of(seen, FRAME), splits if test is None else read_recordings(test, target=target)
+    announce_skipped(frames.data.skipped)
+    if len(frames) < FEWEST_FRAMES:
+        raise InputError(f"'{seen.origin}' has only {len(frames)} usable frames. Give at least {FEWEST_FRAMES}.")
+    if not others:
+        return *_at_last_fifth(frames), "the last fifth"
+    held = Decoded.of(others[split := scored_split(others)], FRAME)
+    announce_skipped(held.data.skipped)
+    return frames, held, split if test is None else "test"
+
+
+def _at_last_fifth(frames: Decoded) -> tuple[Decoded, Decoded]:
+    first, last = np.split(np.arange(len(frames)), [len(frames) * 4 // 5])
+    return frames[first], frames[last]
+
+
+def _straight(frames: Decoded) -> float:
+    """Zero, unless the steering never changes sign, as that of a servo from 1000 to 2000 does not."""
+    steering = frames.data.columns["steering"]
+    if steering.min() == steering.max():
+        raise InputError(
+            f"The steering in '{frames.data.origin}' is {steering[0]:g} in all {len(frames):,} training frames, "
+            "so there is nothing to learn. Record a drive with some bends."
+        )
+    if steering.min() < 0 < steering.max():
+        return 0.0
+    note(f"The steering never changes sign, so its median, {np.median(steering):.4g}, is taken as straight ahead.")
+    return float(np.median(steering))
+
+
+def _fit(
+    model: SteeringModel,
+    frames: Decoded,
+    recipe: Recipe,
+    epochs: int | None,
+    learning_rate: float,
+    seed: int,
+    on_best: Callable[[], None] | None,
+    *,
+    quiet: bool,
+) -> History:
+    net, examples = model.module, _examples(model, frames, recipe.mirror)
+    retinas, steering = examples.take(generator(seed, "usual").permutation(examples.count)[:SAMPLE])
+    with torch.no_grad():  # it starts as a network that ignores the frame, and learns only from how frames differ
+        net.usual.copy_(net.levels(retinas.to(model.device)).mean(dim=0))
+        net.output.bias.copy_(bump(steering).mean(dim=0).logit(eps=1e-3))
+    groups = [
+        {"params": net.hidden.parameters(), "lr": learning_rate, "weight_decay": recipe.decay},
+        {"params": net.output.parameters(), "lr": learning_rate * recipe.output_rate, "weight_decay": 0.0},
+    ]
+    epochs = epochs or int(np.clip(ceil(STEPS * BATCH / examples.count), 3, 200))
+    return fit(
+        net,
+        examples,
+        None,
+        loss=bump_loss,
+        optimizers=[torch.optim.AdamW(groups, fused=True)],
+        epochs=epochs,
+        batch_size=BATCH,
+        seed=seed,
+        on_best=on_best,
+        on_epoch=(lambda *_: None) if quiet else every_tenth(epochs),
+    )
+
+
+def _examples(model: SteeringModel, frames: Decoded, mirror: bool) -> Examples:
+    """Rows past the last frame are the mirrored copies."""
+    scaled = ((frames.data.columns["steering"] - model.straight) / model.reach).clip(-1, 1)
+    steering = torch.from_numpy(scaled).float()
+
+    def take(rows: np.ndarray) -> tuple[Tensor, Tensor]:
+        copies, rows = torch.from_numpy(rows >= len(frames)), rows % len(frames)
+        retinas = frames.pixels(rows)
+        retinas[copies] = retinas[copies].flip(-1)
+        return retinas, torch.where(copies, -steering[rows], steering[rows])
+
+    return Examples(len(frames) * (1 + mirror), take)
