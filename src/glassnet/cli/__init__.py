@@ -14,6 +14,7 @@ from glassnet.cli import (
     compare,
     demo,
     dream,
+    drive,
     evaluate,
     explain,
     features,
@@ -45,6 +46,7 @@ for command in (
     sticker.sticker,
     compare.compare,
     lesson.lesson,
+    drive.drive,
 ):
     app.command()(command)
 
