@@ -42,6 +42,8 @@ def test_a_picture_is_read_three_ways(tmp_path):
     assert json.loads(json.dumps(reading.to_dict()))["products"] == [[1, -1], [2, 0]]
     assert reading.save(tmp_path / "neuron.png")[0].exists()
     assert neuron([picture, -picture]).tolist() == [1, 0]
+    clf = gn.load(gn.Neuron([[1, -1], [2, 0]], -1, "logistic"), size=2, mean=0, std=1)
+    assert clf.predict(picture.clip(max=1.0)).probabilities[0, 1] == pytest.approx(reading.probability)
     neuron(torch.tensor(picture)).backward()
     assert neuron.weights.grad.tolist() == picture.tolist()
     with pytest.raises(gn.InputError, match="one input for each weight"):

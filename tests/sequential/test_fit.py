@@ -34,6 +34,12 @@ def test_the_usual_first_program_learns():
     np.testing.assert_allclose(model.predict(X), model(torch.tensor(X)).detach(), atol=1e-6)
 
 
+def test_it_trains_inside_inference_mode():
+    with torch.inference_mode():
+        inside = network().fit(X, Y).history
+    assert inside == network().fit(X, Y).history
+
+
 def test_summary_counts_weights_and_biases_apart(capsys):
     gn.Sequential([gn.Input((100,)), gn.layers.Dense(50), gn.layers.Dense(10)]).summary()
     assert "5,560 parameters: 5,500 weights and 60 biases." in capsys.readouterr().out

@@ -38,7 +38,7 @@ def test_padding_changes_neither_training_nor_predictions(reader, rows):
 
 def test_lists_of_unequal_length_need_no_masking_layer():
     model, _ = trained([gn.Bidirectional(gn.SimpleRNN(3))], SERIES, LABELS)
-    np.testing.assert_allclose(model.predict(SERIES), [model.predict(row[None])[0] for row in SERIES], atol=1e-6)
+    np.testing.assert_allclose(model.predict(SERIES), [model.predict([row])[0] for row in SERIES], atol=1e-6)
 
 
 def test_an_answer_at_every_step_is_scored_on_real_steps_alone():
@@ -65,5 +65,7 @@ def test_which_zeros_are_tokens(mask_zero, inside, outside):
 def test_bad_tokens_and_lost_fractions_are_refused():
     with pytest.raises(gn.InputError, match="0 to 2, but 3 came"):
         gn.Sequential([gn.Embedding(3, 2), gn.LSTM(2)]).predict([[1, 3]])
+    with pytest.raises(gn.InputError, match=r"pass \[x\]"):
+        gn.Sequential([gn.Embedding(3, 2), gn.LSTM(2)]).predict([1, 2])
     with pytest.raises(gn.InputError, match="float32"):
         gn.pad_sequences([[0.5]])

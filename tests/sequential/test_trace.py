@@ -62,6 +62,12 @@ def test_a_step_solved_by_hand(tmp_path):
     assert step.errors.item() == 1.5 and step.save(tmp_path / "step.png")[0].stat().st_size > 10_000
 
 
+def test_one_example_builds_a_model_that_has_no_input_yet():
+    model = gn.Sequential([gn.Dense(1)])
+    model.compile(loss="mse")
+    assert gn.trace(model, 2, 1).loss == pytest.approx(model.evaluate([2], [1]))
+
+
 def test_a_wide_network_is_cut_short_and_a_convolution_is_refused():
     model = gn.Sequential([gn.Input((4, 4)), gn.Flatten(), gn.Dense(30), gn.Dense(1)])
     model.compile(loss="mse")

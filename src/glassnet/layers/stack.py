@@ -116,6 +116,8 @@ class Stack(nn.Module):
 
     def conform(self, inputs: Tensor) -> Tensor:
         """The batch in the shape that the first layer takes. A last axis of one may be left out or added."""
+        if inputs.ndim == 1 and self.reads_sequences:
+            raise InputError(f"{self.layers[0].title} takes a batch of sequences, and one came. For one, pass [x].")
         if self.example_shape is None and inputs.ndim > 1:
             self.build((None, None, *inputs.shape[2:]) if self.takes_any_length else tuple(inputs.shape))
         elif self.example_shape is None:
@@ -189,7 +191,10 @@ class Stack(nn.Module):
     def _build(self, layer: Layer, shape: Shape) -> Shape:
         """A layer that is built already, as one of another model is, keeps its weights."""
         if layer.output_shape is None:
-            with seeded(int(generator(self.seed, "weights", str(layer.name)).integers(2**31))):
+            with (
+                torch.inference_mode(False),
+                seeded(int(generator(self.seed, "weights", str(layer.name)).integers(2**31))),
+            ):
                 layer.output_shape, layer.input_shape = layer.build(shape), shape
             layer.train(self.training)
         elif layer.input_shape != shape:

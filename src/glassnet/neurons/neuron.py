@@ -38,6 +38,7 @@ class Neuron(nn.Module):
         self.weights = nn.Parameter(torch.tensor(weights.astype(np.float32)))
         self.bias = nn.Parameter(torch.tensor(offset.item(), dtype=torch.float32))
         self.activation = activation
+        self.in_channels = 1 if weights.ndim == 2 else 3  # `gn.load` asks, if the weights are a picture
 
     def extra_repr(self) -> str:
         weights = np.array2string(self.weights.detach().cpu().numpy(), separator=", ", threshold=12, edgeitems=2)

@@ -54,7 +54,7 @@ def _of_classifier(clf: Classifier, image: Any, names: list[str]) -> FeatureMaps
     layers = [clf.layer(name) for name in names] or [x for x in clf.layers.values() if x.kind not in IDLE]
     spatial = [x for x in layers if x.layout != "flat"]
     if not names:
-        spatial = [x for x in spatial if "." not in x.name] or spatial
+        spatial = [x for x in spatial if "." not in x.name and min(x.grid) > 1]
         spatial = spatial if 1 < len(spatial) <= MOST_LAYERS else [x for x in stages(clf.layers) if x.layout != "flat"]
     _require_maps(found := [x.name for x in spatial], names)
     pixels = clf.pixels(sources)

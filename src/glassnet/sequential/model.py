@@ -11,7 +11,7 @@ from torch import Tensor
 
 from glassnet import loading
 from glassnet.errors import InputError
-from glassnet.files import PathLike
+from glassnet.files import PathLike, check_output
 from glassnet.layers import Layer, Stack
 from glassnet.loading.from_sequential import stored_path
 from glassnet.progress import note
@@ -58,6 +58,7 @@ class Sequential(Stack):
     def optimizer(self) -> Optimizer:
         return self.compiled.optimizer
 
+    @torch.inference_mode(False)
     def fit(
         self,
         x: Any,
@@ -156,7 +157,7 @@ class Sequential(Stack):
 
     def save(self, filepath: PathLike) -> Path:
         """Write a .safetensors file. Any other name gets that ending added, and `load_model` finds it by either."""
-        path = loading.save(self, stored_path(Path(filepath)))
+        path = loading.save(self, stored_path(check_output(filepath)))
         if path != Path(filepath):
             note(f"Saved as '{path}', in glassnet's format. load_model and the commands find it by either name.")
         return path

@@ -28,7 +28,8 @@ class Rows:
         """It builds a model that did not know the shape of its input."""
         if not model.layers:
             raise InputError("The model has no layers. Add some, as in model.add(gn.Dense(1)).")
-        if isinstance(x, list | tuple) and len(x) == 1 and getattr(x[0], "ndim", 0) > len(model.example_shape or [0]):
+        shape = model.example_shape
+        if shape and isinstance(x, list | tuple) and len(x) == 1 and getattr(x[0], "ndim", 0) > len(shape):
             x = x[0]  # Keras takes a list with an array for each of a model's inputs
         array, mask = rows_of(x, "x", ragged=model.takes_any_length)
         inputs = model.conform(torch.from_numpy(np.require(array, requirements=("C", "W"))))

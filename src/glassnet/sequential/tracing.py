@@ -24,10 +24,11 @@ def trace(model: Sequential, x: Any, y: Any) -> Trace:
     if not isinstance(model, Sequential):
         raise InputError(f"A {type(model).__name__} cannot be traced. Pass a compiled gn.Sequential.")
     compiled = model.compiled
-    names, activations = _dense_layers(model)
-    if numbers(x, "x").shape == model.input_shape[1:]:
-        x, y = numbers(x, "x")[None], numbers(y, "y").reshape(1, -1)
+    x = np.atleast_1d(numbers(x, "x"))
+    if x.shape == (model.example_shape or (x.size,)):  # one example
+        x, y = x[None], numbers(y, "y").reshape(1, -1)
     rows = compiled.rows(model, x, y)
+    names, activations = _dense_layers(model)
     inputs, truths = _array(_entering(model, rows.inputs)), _array(rows.truths)
     if truths.ndim == 1:
         truths = 1.0 * (truths[:, None] == np.arange(model.output_shape[-1]))
