@@ -192,3 +192,14 @@ def test_a_frozen_layer_stays_and_a_shared_layer_keeps_its_weights():
     model.compile(loss="mse")
     losses = model.fit(X, Y, epochs=2).history["loss"]
     assert same(before, first.get_weights()) and losses[1] < losses[0]
+
+
+def test_a_callback_of_ones_own_can_stop_training():
+    class Third(gn.keras.callbacks.Callback):
+        def on_epoch_end(self, epoch, logs):
+            self.model.stop_training = epoch == 2 and "loss" in logs
+
+    assert len(network().fit(X, Y, epochs=9, callbacks=[Third()]).history["loss"]) == 3
+    Third.on_batch_end = print
+    with pytest.raises(gn.InputError, match="never be called"):
+        network().fit(X, Y, callbacks=[Third()])
