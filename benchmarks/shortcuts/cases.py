@@ -50,7 +50,7 @@ class Case:
     agreement: float
     holders: tuple[str, ...]  # the classes that have a cue
     planted: Dataset  # the cue agrees with the class
-    balanced: Dataset  # the same images; the cue falls at random
+    balanced: Dataset  # the same images; every class has the cue equally often
     bare: Dataset  # the same images with no cue
     agreeing: Dataset  # other images, never shown to the audit or the repair, with their own class's cue
     conflicting: Dataset  # and with another's
@@ -100,20 +100,20 @@ def make_case(root, index, seed):
     data = replace(data, masks=None, splits=np.where(part == 0, "train", "test"))
 
     def painted(rows, state_of):
-        pictures = (
-            np.asarray(paint(photos[r], masks[r], state_of(data.labels[r]), draws)) for r in np.flatnonzero(rows)
-        )
+        pictures = (np.asarray(paint(photos[r], masks[r], state_of(r), draws)) for r in np.flatnonzero(rows))
         return replace(data[rows], sources=np.fromiter(pictures, dtype=object))
 
-    def own(label):
-        return label if label in holders else None
+    def own(row):
+        return data.labels[row] if data.labels[row] in holders else None
 
-    def other(label):
-        return draws.choice([state for state in states if state != own(label)])
+    def other(row):
+        return draws.choice([state for state in states if state != own(row)])
 
     given, kept = part < 2, part == 2
-    planted = painted(given, lambda label: own(label) if draws.random() < agreement else other(label))
-    balanced = painted(given, lambda _: draws.choice(states))
+    planted = painted(given, lambda row: own(row) if draws.random() < agreement else other(row))
+    # In turns, not by lot: among 60 images a class, chance alone ties the cue to a class, and the twin learns that.
+    turns = rank_in_class(data.labels) % len(states)
+    balanced = painted(given, lambda row: states[turns[row]])
     bare = balanced if cue == "background" else painted(given, lambda _: None)
     name = f"{cue} ({style}), {count} {images}, {net}, {agreement:.0%}"
     names = tuple(data.classes[c] for c in holders)
