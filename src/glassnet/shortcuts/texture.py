@@ -13,14 +13,14 @@ from glassnet.data.photos import open_photo
 from glassnet.progress import track
 from glassnet.randomness import generator
 from glassnet.shortcuts.cue import Cue
-from glassnet.shortcuts.degradations import LADDERS, Degradation, blockiness
+from glassnet.shortcuts.degradations import LADDERS, Degradation, blockiness, crispness
 from glassnet.shortcuts.descriptors import GRAIN_FLOOR, describe_all, grain, interior, region
 from glassnet.shortcuts.links import ON_OBJECT, Centres, Link, find_links, shift
 from glassnet.shortcuts.pool import Pool
 
 Step = tuple[Degradation | None, bool]  # and whether to add it or undo it
 
-FLOOR = np.append(GRAIN_FLOOR, 0.03)
+FLOOR = np.append(GRAIN_FLOOR, [0.1, 0.03])
 TRIED_ON = 24  # images on which every degradation is tried
 EXPLAINED = 0.6  # of a class's squared distance from the others, which its degradation must account for
 GRID = 0.12  # the excess of blockiness that only JPEG gives
@@ -168,4 +168,5 @@ def _framed(photo: np.ndarray, frame: Frame) -> np.ndarray:
 
 
 def _measure(photo: np.ndarray, frame: Frame) -> np.ndarray:
-    return np.append(grain(interior(_framed(photo, frame))), blockiness(photo))
+    grey = np.ascontiguousarray(np.moveaxis(photo, 2, 0)).mean(0, dtype=np.float32)  # far faster along the first axis
+    return np.append(grain(interior(_framed(photo, frame))), [crispness(grey), blockiness(grey)])
