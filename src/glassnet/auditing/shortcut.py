@@ -98,7 +98,18 @@ def _summary(evidence: Evidence, found: Reliance) -> str:
         opening = "Backgrounds differ by class, but the" if cue.links and not cue.searched else "The"
         return f"{has}{opening} model does not rely on the {cue.noun}{apart}: {result}."
     names = f" to recognise {listed([evidence.name(c) for c in found.classes])}" if found.classes else ""
-    return f"{has}The model relies on the {cue.noun}{names}{apart}: {result}."
+    return f"{has}The model relies on the {cue.noun}{names}{apart}: {result}.{_memorised(found, swaps, trials)}"
+
+
+def _memorised(found: Reliance, swaps: Swaps, trials: np.ndarray) -> str:
+    """Why the figure may be far above the fall in accuracy."""
+    hidden = (swaps.swapped.predicted != swaps.swapped.if_new)[trials].mean()
+    if not found.cue.searched or found.estimate is None or hidden < 0.05:
+        return ""
+    return (
+        " It is surer of the images that it trained on; allowing for that, "
+        f"{percent(found.estimate.value)} of answers follow the {found.cue.noun}."
+    )
 
 
 def _advice(name: str, found: Reliance) -> str:

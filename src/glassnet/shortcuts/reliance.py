@@ -151,10 +151,10 @@ def _shares(swaps: Swaps) -> list[Effect]:
 def _pulls(cue: Cue, swaps: Swaps) -> list[Effect]:
     """The share of answers that move to a class when they are given its cue; for a mark, also those that
     leave the class without it. A blue sign that is lost once it is no longer blue proves no shortcut."""
-    original, control, swapped = (
-        said.predicted == swaps.rivals for said in (swaps.original, swaps.control, swaps.swapped)
-    )
-    gained, right = swapped.astype(float) - control, swaps.right(swaps.original)
+    answers = np.stack([said.if_new for said in (swaps.original, swaps.control, swaps.swapped)])
+    original, control, swapped = (answers == swaps.rivals).astype(float)
+    right, kept, left = (answers == swaps.labels).astype(float)
+    gained = swapped - control
     added = [label for label, link in cue.links.items() if not link.inherent]
     scopes: list[tuple[int | None, np.ndarray]] = [(None, np.isin(swaps.rivals, added or list(cue.links)))]
     losses = []
@@ -162,10 +162,7 @@ def _pulls(cue: Cue, swaps: Swaps) -> list[Effect]:
         given, own = swaps.rivals == label, swaps.labels == label
         scopes.append((label, given))
         if cue.foreign and own.any():
-            kept = swaps.right(swaps.control)
-            losses.append(
-                Effect(label, own, kept - swaps.right(swaps.swapped), None, float((right - kept)[own].mean()))
-            )
+            losses.append(Effect(label, own, kept - left, None, float((right - kept)[own].mean())))
         if not cue.removable and own.any():  # blur harms any model a little; the class's own images show how much
             gained[given] -= max(right[~own].mean() - right[own].mean(), 0) / (len(set(swaps.labels)) - 1)
     gains = [

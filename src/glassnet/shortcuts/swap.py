@@ -12,6 +12,7 @@ from glassnet.intervals import Estimate, rate, ratio
 from glassnet.progress import track
 from glassnet.randomness import generator
 from glassnet.shortcuts.cue import Cue
+from glassnet.shortcuts.memory import head_starts
 from glassnet.shortcuts.pool import Pool
 
 ROUNDS = 2  # donors of each kind for each image
@@ -24,12 +25,15 @@ class Answers:
     predicted: np.ndarray
     confidence: np.ndarray
     margin: np.ndarray  # the label's logit less the other class's
+    if_new: np.ndarray  # the prediction without the head start of an image that was trained on
 
     @classmethod
-    def of(cls, logits: np.ndarray, labels: np.ndarray, rivals: np.ndarray) -> "Answers":
+    def of(cls, logits: np.ndarray, labels: np.ndarray, rivals: np.ndarray, starts: np.ndarray) -> "Answers":
         logits, trials = logits.astype(np.float64), np.arange(len(logits))
         confidence = 1 / np.exp(logits - logits.max(1, keepdims=True)).sum(1)
-        return cls(logits.argmax(1), confidence, logits[trials, labels] - logits[trials, rivals])
+        levelled = logits.copy()
+        levelled[trials, labels] -= starts
+        return cls(logits.argmax(1), confidence, logits[trials, labels] - logits[trials, rivals], levelled.argmax(1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +122,7 @@ def swap_test(clf: Classifier, cue: Cue, pool: Pool, logits: np.ndarray, trials:
     """`logits` are the model's for the pool's unedited images."""
     rows, same, other = trials
     own, rivals = pool.labels[rows], pool.labels[other]
+    starts = head_starts(logits, pool.labels, pool.images.data.splits == "train")[rows]
 
     def answers(donors: np.ndarray, description: str) -> Answers:
         said = logits[rows]
@@ -126,7 +131,7 @@ def swap_test(clf: Classifier, cue: Cue, pool: Pool, logits: np.ndarray, trials:
             edited = cue.move(pool, pixels, rows[part], donors[part])
             if (changed := (edited != pixels).flatten(1).any(1)).any():
                 said[part[changed.numpy()]] = clf.logits(edited[changed]).numpy()
-        return Answers.of(said, own, rivals)
+        return Answers.of(said, own, rivals, starts)
 
     control, swapped = answers(same, f"Control for the {cue.noun}"), answers(other, f"Swapping the {cue.noun}")
-    return Swaps(rows, same, other, own, rivals, Answers.of(logits[rows], own, rivals), control, swapped)
+    return Swaps(rows, same, other, own, rivals, Answers.of(logits[rows], own, rivals, starts), control, swapped)
