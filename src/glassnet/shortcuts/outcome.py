@@ -102,24 +102,24 @@ def compare(pool: Pool, cues: Mapping[str, Cue], repaired: Classifier, method: s
         f"With another class's {what}, accuracy goes from {percent(old)} to {percent(new)}; on ordinary images, "
         f"from {percent(before['accuracy'])} to {percent(after['accuracy'])} ({len(pool):,} images not trained on)."
     )
-    if new <= old or (not gone and new < old + HELPED):
+    affordable = before["accuracy"] - after["accuracy"] < COST
+    gained = new > old if gone else new >= old + HELPED
+    if not gained and not (affordable and all(_weakened(swaps[0][name], swaps[1][name]) for name in cues)):
         summary = (
             f"The repair failed: the model still relies on the {what}, and is returned unchanged. "
             f"{next(iter(cues.values())).advice}, and train again."
         )
         return Repair("failed", summary, pool.clf, "unchanged", tuple(cues), before, before)
-    whole = gone and before["accuracy"] - after["accuracy"] < COST
-    opening = (
-        "Repaired"
-        if whole
-        else "Only partly repaired, at a high cost"
-        if gone
-        else "Only partly repaired: some reliance is left"
-    )
+    if not gained:
+        opening = "Only partly repaired: the reliance is weaker, but these images show no gain in accuracy"
+    elif not gone:
+        opening = "Only partly repaired: some reliance is left"
+    else:
+        opening = "Repaired" if affordable else "Only partly repaired, at a high cost"
     first = next(iter(cues))
     examples = _examples(pool, cues[first], swaps[0][first], swaps[1][first])
     return Repair(
-        "repaired" if whole else "partial",
+        "repaired" if gained and gone and affordable else "partial",
         f"{opening} ({method}). {numbers}",
         repaired,
         method,
@@ -128,6 +128,19 @@ def compare(pool: Pool, cues: Mapping[str, Cue], repaired: Classifier, method: s
         after,
         examples,
     )
+
+
+def _weakened(before: Swaps, after: Swaps) -> bool:
+    """Whether the cue surely takes less of the margin, and at most half as much, with no sure loss of accuracy.
+
+    Among a few dozen images the answers that flip are too few to show a gain. Every margin moves.
+    """
+    if min(side.control.margin.sum() for side in (before, after)) <= 0:
+        return False
+    old, new = ((side.control.margin - side.swapped.margin) / side.control.margin.mean() for side in (before, after))
+    change = before.measure(after.right(after.swapped) - before.right(before.swapped))
+    fall = before.measure(old - new, np.ones(len(old)))
+    return bool(abs(new.mean()) <= old.mean() / 2 and fall.low > 0 and change.high > 0)
 
 
 def _figures(pool: Pool, logits: np.ndarray, swaps: Mapping[str, Swaps]) -> dict[str, Any]:

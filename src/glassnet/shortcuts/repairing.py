@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 import torch
@@ -79,21 +80,22 @@ def cue_names(given: str | Sequence[str]) -> list[str]:
 
 
 def _choose(retraining: Retraining) -> tuple[str, Classifier]:
-    """Stop at the first depth that is enough. A deeper one must win by more than one image could explain."""
+    """Stop at the first depth that is enough. A deeper one must win by more than one image could explain.
+
+    The old model does not compete: it may have memorised these images, and then no repair could beat it on them.
+    """
     pool = retraining.choosing
     right = pool.logits.argmax(1) == pool.labels
     recalls = [right[pool.labels == c].mean() for c in np.unique(pool.labels)]
     goal, luck = (np.mean(recalls) + min(recalls)) / 2, max(0.01, 1 / len(pool))
     large = is_large(pool.clf) and not retraining.thorough
-    best, method, chosen = retraining.score(pool.clf), "unchanged", pool.clf
+    best, method, chosen = -inf, "unchanged", pool.clf
     for depth, (name, candidate) in enumerate(retraining.candidates()):
         score = retraining.score(candidate)
         note(f"{name.capitalize()}: {score:.0%} on held-out images with the cues scrambled")
-        if score > best + (0 if chosen is pool.clf else luck):
+        if score > best + luck:
             best, method, chosen = score, name, candidate
-        if chosen is not pool.clf and best >= goal - (
-            NEAR_IF_LARGE[min(depth, 1)] + luck if large else max(NEAR, luck)
-        ):
+        if best >= goal - (NEAR_IF_LARGE[min(depth, 1)] + luck if large else max(NEAR, luck)):
             break
     return method, chosen
 

@@ -29,6 +29,7 @@ FINE_TUNING_SEEN = 5000
 RETRAIN_FROM = 300  # on fewer images, a large model would only forget what it knew
 HEAD_COPIES = 3000  # edited images that the last layer is fitted to, up to eight of each
 PENALTIES = (1000.0, 100.0, 10.0, 1.0)
+PAIRED_PENALTIES = PENALTIES[:2]  # memorised images always favour the weakest, which fits what the edit left behind
 
 
 def images_seen(clf: Classifier) -> int:
@@ -104,11 +105,13 @@ class Retraining:
         inputs = torch.cat([features(self.scrambled(pool, part, draws)) for part in batches])
         held = torch.cat([features(part / 255) for part in self._held_out[0].split(256)])
         ignored = None
-        if self._paired:
+        # Painting over a mark leaves a smear that real images lack. And where the model has memorised the images,
+        # their labels fit whatever the layer does; the demand for the same answer still tells it what to ignore.
+        if self._paired or any(cue.foreign for cue in self.cues):
             unedited = torch.cat([features(pixels) for _, pixels in pool.images.batches(64, "Pairing")])
             ignored = inputs - unedited[torch.from_numpy(rows)]
         fits = []
-        for penalty in PENALTIES:
+        for penalty in PENALTIES if ignored is None else PAIRED_PENALTIES:
             fit_head(head, inputs, torch.from_numpy(pool.labels[rows]), penalty=penalty, ignored=ignored)
             with torch.no_grad():
                 loss = F.cross_entropy(two_sided(head(held).flatten(1)), self._held_out[1])
