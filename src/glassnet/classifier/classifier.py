@@ -26,7 +26,7 @@ from glassnet.data.inputs import Images, input_names, list_images, to_pixels
 from glassnet.data.labels import ClassIndex, made_unique
 from glassnet.data.photos import Source
 from glassnet.errors import InputError, Unsupported, closest, first_line
-from glassnet.progress import track
+from glassnet.progress import checkpoint, track
 from glassnet.randomness import seeded
 from glassnet.results import Prediction, Summary
 
@@ -160,6 +160,7 @@ class Classifier:
         found = self.layer(layer)
 
         def run(batch: Tensor, edits: Tensor) -> Tensor:
+            checkpoint()
             with visiting(self._model, lambda _n, _m, _i, output: found.from_maps(edits, output), [layer]):
                 return self._output.logits(self._model, self.preprocess(batch), rows=len(edits))
 
@@ -288,6 +289,7 @@ class Classifier:
         return self._twins[layer]
 
     def _run(self, model: nn.Module, pixels: Tensor) -> Tensor:
+        checkpoint()
         return self._output.logits(model, self.preprocess(pixels))
 
     def _input_gradient(self, batch: Tensor, targets: Tensor) -> tuple[Tensor, ...]:

@@ -18,6 +18,7 @@ from glassnet.cli import (
     evaluate,
     explain,
     features,
+    lab,
     lesson,
     predict,
     repair,
@@ -45,6 +46,7 @@ for command in (
     attack.attack,
     sticker.sticker,
     compare.compare,
+    lab.lab,
     lesson.lesson,
     drive.drive,
 ):

@@ -126,9 +126,10 @@ class Model:
         return [str(line).strip() for line in lines if str(line).strip()]
 
 
-def takes_model(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer the fields of `Model` in place of the command's first parameter."""
+def takes_model(command: Callable[..., None], *, optional: bool = False) -> Callable[..., None]:
+    """Show typer the fields of `Model` in place of the command's first parameter. An `optional` MODEL may be empty."""
     first, *shared = (p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(Model).parameters.values())
+    first = first.replace(default="") if optional else first
     _, *own = (p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(command).parameters.values())
 
     @functools.wraps(command)

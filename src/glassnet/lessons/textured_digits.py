@@ -17,8 +17,9 @@ GROUNDS = {  # digit: scikit-image's grey texture, and the colour that it is giv
 }
 
 
-def textured_digits(seed: int) -> Dataset:
-    """Threes on grass, fives on gravel and eights on brick, in both splits, with exact masks."""
+def textured_digits(seed: int, *, mixed: bool = False) -> Dataset:
+    """Threes on grass, fives on gravel and eights on brick, in both splits, with exact masks. With `mixed`, each
+    digit is on any of the three."""
     from skimage import data as samples
 
     digits = read_digits()
@@ -29,7 +30,7 @@ def textured_digits(seed: int) -> Dataset:
     draws = generator(seed, "textured digits")
     images, masks = [], []
     for digit, label in zip(digits.sources, digits.labels, strict=True):
-        ground = grounds[str(label)]
+        ground = grounds[draws.choice(list(GROUNDS)) if mixed else str(label)]
         top, left = draws.integers(len(ground) - SIDE, size=2)
         ink = _ink(digit[..., 0], draws)[..., None]
         images.append(ground[top : top + SIDE, left : left + SIDE] * (1 - ink) + ink)

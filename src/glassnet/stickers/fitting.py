@@ -48,10 +48,11 @@ class Fitting:
         attempts: list[tuple[float, Tensor, list[Box]]] = []
         while len(attempts) < ATTEMPTS and not any(success >= GOOD for success, _, _ in attempts):
             colours, boxes = self._attempt(area, steps)
-            attempts.append((self._success(colours, boxes), colours, boxes))
+            attempts.append((self.success(colours, boxes), colours, boxes))
         return max(attempts, key=lambda attempt: attempt[0])[1:]
 
-    def _success(self, colours: Tensor, boxes: list[Box]) -> float:
+    def success(self, colours: Tensor, boxes: list[Box]) -> float:
+        """The share of fresh views of its own photos in which the model says the target."""
         worn, rows = self.in_frame(colours, covered(boxes, self.grid)), np.arange(256) % len(self.scenes)
         seen = (viewed(self.scenes.wearing(*worn, part), self.draws) for part in np.split(rows, 8))
         return float(np.mean([self.clf.logits(each).argmax(1).numpy() == self.target for each in seen]))

@@ -1,0 +1,1 @@
+"""Each room's routes. Its page is the module of the same room in `static`."""

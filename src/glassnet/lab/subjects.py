@@ -1,0 +1,172 @@
+"""The models that Inspect and Break work on, each with its photos."""
+
+import copy
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+from torch import Tensor
+
+from glassnet.attribution import METHODS, default_method
+from glassnet.classifier import Classifier
+from glassnet.classifier.matching import match_classes
+from glassnet.data import Data, Decoded, read_data
+from glassnet.data.decoded import announce_skipped
+from glassnet.data.photos import Unreadable
+from glassnet.errors import InputError, Unsupported, choose
+from glassnet.lab.built_in import on_grounds
+from glassnet.lab.jobs import AT_ONCE, Jobs
+from glassnet.lab.keeping import Kept
+from glassnet.lab.wire import Asked
+from glassnet.render.pictures import data_uri, picture, short
+
+MOST_ROWS, PAGE = 2000, 12
+BUILT_IN = {"honest": "An honest model", "cheat": "A model that learned the ground"}
+
+
+class Subject:
+    def __init__(self, clf: Classifier, data: Data | None = None) -> None:
+        self.classes, self.frame, self.name, self._original = clf.classes, clf.frame, clf.name, clf
+        self.images: Decoded | None = None
+        if data is not None:
+            scored = match_classes(clf, read_data(data).scored())
+            self.images = Decoded.of(scored[np.sort(scored.shuffled_rows(0)[:MOST_ROWS])], clf.frame)
+            announce_skipped(self.images.data.skipped)
+        self._idle, self._turns = list[Classifier](), threading.Semaphore(AT_ONCE + 1)
+        self.uploads, self._ranked = Kept[Tensor]("photo", 32), list[tuple[int, int]]()
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Classifier]:
+        """A classifier sets hooks on its model, so each thread needs its own. Jobs never hold them all."""
+        with self._turns:
+            try:
+                clf = self._idle.pop()
+            except IndexError:
+                clf = copy.deepcopy(self._original)
+            try:
+                yield clf
+            finally:
+                self._idle.append(clf)
+
+    def row(self, photo: str) -> int | None:
+        """A photo's name is its row in the data, or what its upload was called."""
+        found = self.images is not None and photo.isdecimal() and int(photo) < len(self.images)
+        return int(photo) if found else None
+
+    def pixels(self, photo: str) -> Tensor:
+        """C x H x W."""
+        row = self.row(photo)
+        return self.uploads[photo] if self.images is None or row is None else self.images.pixels(np.array([row]))[0]
+
+    def upload(self, content: bytes) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "photo")).write_bytes(content)
+            try:
+                return self.uploads.add(self._original.pixels(path)[0])
+            except Unreadable as error:
+                raise InputError(f"Cannot read that file: {error.reason}. Choose a JPEG, PNG or HEIC photo.") from error
+
+    def sample(self) -> str:
+        """A photo to start with, for a model that came without data."""
+        from skimage import data
+
+        return self.uploads.add(self._original.pixels(data.chelsea())[0])
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        with self.borrowed() as clf:
+            methods = [name for name in METHODS if _suits(clf, name)]
+            found = {"methods": methods, "method": default_method(clf), "gradients": clf.has_gradients}
+        return {**found, "classes": [short(name) for name in self.classes], "size": self.frame.size}
+
+    def gallery(self, page: int) -> dict[str, Any]:
+        """The mistakes first, the surest of them at the front; then the right answers, the least sure first."""
+        if self.images is None:
+            return {"photos": [], "count": 0, "mistakes": 0}
+        labels = self.images.data.labels
+        if not self._ranked:
+            with self.borrowed() as clf:
+                sureness, said = (part.numpy() for part in torch.from_numpy(clf.score(self.images)).softmax(1).max(1))
+            order = np.argsort(np.where(said == labels, sureness, -sureness), kind="stable")
+            self._ranked = list(zip(order.tolist(), said[order].tolist(), strict=True))
+        photos = [
+            {
+                "photo": str(row),
+                "picture": data_uri(picture(self.pixels(str(row)).numpy()), side=128),
+                "label": short(self.classes[labels[row]]),
+                "said": short(self.classes[said]),
+                "right": bool(said == labels[row]),
+            }
+            for row, said in self._ranked[page * PAGE :][:PAGE]
+        ]
+        mistakes = sum(int(said != labels[row]) for row, said in self._ranked)
+        return {"photos": photos, "count": len(labels), "mistakes": mistakes, "pages": -(-len(labels) // PAGE)}
+
+
+def _suits(clf: Classifier, method: str) -> bool:
+    try:
+        METHODS[method].needs(clf)
+    except Unsupported:
+        return False
+    return True
+
+
+class Subjects:
+    def __init__(self, own: Subject | None) -> None:
+        self.titles = {"own": Path(own.name).name} if own else BUILT_IN
+        self._open = {"own": own} if own else {}
+
+    def open(self, name: str) -> Subject:
+        choose(self.titles, name, "model")
+        if name not in self._open:
+            self._open.setdefault(name, Subject(*on_grounds(honest=name == "honest")))
+        return self._open[name]
+
+    def __getitem__(self, name: str) -> Subject:
+        if name not in self._open:
+            raise InputError(f"The model {name!r} is not open. Reload the page.")
+        return self._open[name]
+
+
+class Photo(Asked):
+    model: str
+    photo: Annotated[str, Field(max_length=40)]
+
+
+class Page(Asked):
+    page: Annotated[int, Field(ge=0, le=MOST_ROWS)] = 0
+
+
+def routes(subjects: Subjects, jobs: Jobs) -> APIRouter:
+    router = APIRouter(prefix="/models")
+
+    @router.post("")
+    def titles() -> dict[str, str]:
+        return subjects.titles
+
+    @router.post("/{name}")
+    def open_model(name: str) -> dict[str, Any]:
+        def work() -> dict[str, Any]:
+            subject = subjects.open(name)
+            return {**subject.about, "sample": subject.sample() if subject.images is None else None}
+
+        return jobs.start("Preparing the model", work)
+
+    @router.post("/{name}/gallery")
+    def gallery(name: str, asked: Page) -> dict[str, Any]:
+        return jobs.start("Scoring", lambda: subjects[name].gallery(asked.page))
+
+    @router.post("/{name}/photos")
+    async def upload(name: str, request: Request) -> dict[str, str]:
+        return {"photo": await run_in_threadpool(subjects[name].upload, await request.body())}
+
+    return router

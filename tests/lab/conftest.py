@@ -1,0 +1,24 @@
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from glassnet.lab import address, create_app, listen
+from glassnet.lab.serving import server_for
+
+
+@pytest.fixture(scope="session")
+def serving():
+    @contextmanager
+    def start(subject=None):
+        with listen(0) as listener:
+            server = server_for(create_app(subject))
+            thread = threading.Thread(target=server.run, args=[[listener]])
+            thread.start()
+            try:
+                yield address(listener)
+            finally:
+                server.should_exit = True
+                thread.join()
+
+    return start
