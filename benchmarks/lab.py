@@ -54,10 +54,8 @@ def main():
         finally:
             server.terminate()
     api, library = np.median(times, axis=0) * 1000
-    print(
-        f"Median of {len(times)}: API {api:.1f} ms, library {library:.1f} ms; {api - library:+.1f} ms, {api / library:.2f}×"
-    )
-    print("Server's memory: " + ", ".join(f"{size / 1024:.0f} MB after {n:,}" for n, size in memory.items()))
+    print(f"Medians: API {api:.1f} ms, library {library:.1f} ms; {api - library:+.1f} ms, {api / library:.2f}×")
+    print("Memory: " + ", ".join(f"{size / 1024:.0f} MB after {n:,}" for n, size in memory.items()))
 
 
 if __name__ == "__main__":

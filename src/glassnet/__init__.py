@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from glassnet.layers import Rescaling as Rescaling
     from glassnet.layers import SimpleRNN as SimpleRNN
     from glassnet.lessons import lesson as lesson
+    from glassnet.lessons.driving import drive as drive
     from glassnet.neurons import McCullochPitts as McCullochPitts
     from glassnet.neurons import Neuron as Neuron
     from glassnet.neurons import Perceptron as Perceptron
@@ -85,6 +86,7 @@ _PACKAGES = {
         *("Embedding", "Masking", "GlobalAveragePooling1D", "SimpleRNN", "LSTM", "GRU", "Bidirectional"),
     ),
     "lessons": ("lesson",),
+    "lessons.driving": ("drive",),
     "neurons": ("McCullochPitts", "Neuron", "Perceptron", "convolve", "max_pool"),
     "sequential": (
         *("Sequential", "SGD", "RMSprop", "Adam", "EarlyStopping"),

@@ -13,6 +13,8 @@ from glassnet.data import read_data
 from glassnet.data.decoded import announce_skipped
 from glassnet.errors import InputError
 from glassnet.files import PathLike
+from glassnet.layers import Stack
+from glassnet.loading import as_classifier
 from glassnet.results import Report
 from glassnet.shortcuts.repairing import cue_names
 from glassnet.tasks import Predictor
@@ -20,7 +22,7 @@ from glassnet.tasks.table_model import TableModel
 
 
 def audit(
-    model: Classifier | TableModel,
+    model: Classifier | Stack | TableModel,
     data: Any,
     *,
     masks: PathLike | None = None,
@@ -40,6 +42,7 @@ def audit(
     image instead of a sample. `allow` names cues that the model may rightly rely on, and `groups` the
     columns of a manifest or table to compare. The calibration check finds the confidence that buys `accuracy`.
     """
+    model = as_classifier(model)
     checks = chosen(checks_for(model), only, thresholds or {})
     if accuracy is not None and not 0 < accuracy <= 1:
         raise InputError(f"The accuracy wanted is {accuracy:g}. Give a share from 0 to 1, such as 0.98 for 98%.")

@@ -23,4 +23,6 @@ def guess_task(data: Any, net: str | None) -> str:
     lists_images = any(cell.lower().endswith(tuple(SUFFIXES)) for row in rows for cell in row)
     if not (words & set(IMAGE) and (lists_images or words & {"image", "images", "image path"})):
         return "table"
+    if "steering" in words and not words & set(LABEL):
+        return "steering"
     return "caption" if words & {"caption", "captions"} and not words & set(LABEL) else "image"

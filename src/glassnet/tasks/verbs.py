@@ -11,6 +11,7 @@ from glassnet.classifier import Classifier
 from glassnet.classifier.devices import pick_device
 from glassnet.errors import InputError, choose
 from glassnet.files import PathLike
+from glassnet.layers import Stack
 from glassnet.loading.model_file import read_header, reading, restore, task_of
 from glassnet.tasks.guessing import guess_task
 from glassnet.tasks.image_model import ImageModel
@@ -49,23 +50,23 @@ def load(model: Any, *, device: str | torch.device | None = None, seed: int = 0,
     return loaded
 
 
-def save(model: Classifier | Predictor, path: PathLike) -> Path:
+def save(model: Classifier | Stack | Predictor, path: PathLike) -> Path:
     """Write a file that predicts by itself."""
     return model.save(path) if isinstance(model, Predictor) else loading.save(model, path)
 
 
-def evaluate(model: Classifier | Predictor, data: Any, **options: Any) -> Any:
+def evaluate(model: Classifier | Stack | Predictor, data: Any, **options: Any) -> Any:
     """The model's scores on the data's `test` split, else its `val` split, else all of it."""
     found = commands(model)
     return call(found.evaluate, found.task, data, options)
 
 
-def explain(model: Classifier | Predictor, inputs: Any, **options: Any) -> Any:
+def explain(model: Classifier | Stack | Predictor, inputs: Any, **options: Any) -> Any:
     """What the answers rest on. For images, a heat map each: see `glassnet.attribution.explain`."""
     if isinstance(model, Predictor):
         return call(model.explain, model.task, inputs, options)
     return attribution.explain(model, inputs, **options)
 
 
-def commands(model: Classifier | Predictor) -> Commands:
-    return model if isinstance(model, Predictor) else ImageModel(model)
+def commands(model: Classifier | Stack | Predictor) -> Commands:
+    return model if isinstance(model, Predictor) else ImageModel(loading.as_classifier(model))

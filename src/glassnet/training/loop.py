@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from glassnet.errors import InputError
+from glassnet.layers import BatchNormalization
 from glassnet.progress import note, track
 from glassnet.randomness import generator, seeded
 from glassnet.results import History
@@ -159,7 +160,7 @@ def _rise_and_fall(optimizer: Optimizer, steps: int) -> torch.optim.lr_scheduler
 def _set_training(module: nn.Module, fine_tune: bool) -> None:
     module.train()
     for layer in module.modules():
-        if fine_tune and isinstance(layer, nn.modules.batchnorm._BatchNorm):
+        if fine_tune and isinstance(layer, nn.modules.batchnorm._BatchNorm | BatchNormalization):
             layer.eval()
 
 
