@@ -42,6 +42,15 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
+def keras(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "environ", {**os.environ, "KERAS_BACKEND": "torch"})
+        os.environ["KERAS_HOME"] = str(tmp_path_factory.mktemp("keras"))
+        import keras
+    return keras
+
+
+@pytest.fixture(scope="session")
 def digits_model():
     return gn.train("digits", net="lee", size=12, epochs=6)
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import TypeVar
+from importlib import import_module
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -39,3 +40,13 @@ def first_line(error: BaseException) -> str:
     """Another library's error, short enough to quote."""
     lines = str(error).strip().splitlines()
     return lines[0][:300].rstrip(".") if lines else type(error).__name__
+
+
+def extra(module: str, name: str, purpose: str) -> Any:
+    """A library that only one of our extras installs."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"Opening {purpose} needs {module}. Install it with: pip install 'glassnet[{name}]'"
+        ) from error

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from platformdirs import user_cache_path
 
@@ -43,6 +44,20 @@ def check_output(path: PathLike, *, suffixes: tuple[str, ...] = (), inputs: Iter
         if any(os.path.exists(p) and p.samefile(path) for p in given):  # noqa: PTH110 (Path raises on a long name)
             raise InputError(f"'{path}' is an input of this job and would be lost. Choose another --out.")
     return path
+
+
+def check_unpacked(path: Path, size: int, most: int) -> None:
+    """Refuse a file by the size that it says it has, before that is read into memory."""
+    if size > most:
+        raise InputError(
+            f"'{path}' holds {size / 2**30:,.1f} GB once unpacked, and {most // 2**30} GB is the most for such a file. "
+            "Use a part of it; a folder of images may be of any size."
+        )
+
+
+def check_archive(path: Path, most: int) -> None:
+    with ZipFile(path) as archive:
+        check_unpacked(path, sum(entry.file_size for entry in archive.infolist()), most)
 
 
 @contextmanager

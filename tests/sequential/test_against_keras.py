@@ -1,7 +1,5 @@
 """The same program, run with Keras and with glassnet from the same weights."""
 
-import os
-
 import numpy as np
 import pytest
 
@@ -47,15 +45,6 @@ BODIES = {
         lambda L: [L.Masking(), L.Bidirectional(L.LSTM(3, return_sequences=True)), L.GlobalAveragePooling1D()],
     ),
 }
-
-
-@pytest.fixture(scope="module")
-def keras(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(os, "environ", {**os.environ, "KERAS_BACKEND": "torch"})
-        os.environ["KERAS_HOME"] = str(tmp_path_factory.mktemp("keras"))
-        import keras
-    return keras
 
 
 def twins(keras, x, layers):

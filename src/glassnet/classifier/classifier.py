@@ -177,7 +177,10 @@ class Classifier:
     def module(self) -> nn.Module:
         """A plain copy of the model on the CPU, with the original's state-dict keys, ready to be trained."""
         with torch.inference_mode(False):
-            return private_copy(self._model).cpu().requires_grad_()
+            module = private_copy(self._model).cpu()
+        for parameter in module.parameters():
+            parameter.requires_grad_(parameter.is_floating_point())
+        return module
 
     def with_module(self, module: nn.Module) -> "Classifier":
         """This classifier's names and preprocessing round a retrained `module()`."""

@@ -53,7 +53,7 @@ class Model:
         str,
         Argument(
             metavar="MODEL",
-            help="A .safetensors file of ours, timm:NAME, hf:NAME, torchvision:NAME or file.py:factory.",
+            help="A .safetensors file of ours, .keras, .onnx, timm:NAME, hf:NAME, torchvision:NAME or file.py:factory.",
         ),
     ]
     weights: Annotated[Path | None, Option(help="A state dict to load into MODEL.")] = None

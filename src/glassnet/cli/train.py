@@ -44,6 +44,7 @@ def train(
     adversarial: Annotated[
         str | None, Option(metavar="EPSILON", help="Train on images attacked within this budget.")
     ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the last epoch of an interrupted run.")] = False,
     as_json: Json = False,
     device: Device = None,
     seed: Seed = 0,
@@ -53,8 +54,11 @@ def train(
 
     check_output(curves_path(check_output(out, suffixes=(".safetensors",), inputs=[data, test])))
     partial = check_output(out.with_suffix(".partial.safetensors"))  # what a crash or a kill leaves behind
+    checkpoint = check_output(out.with_suffix(".checkpoint"), inputs=[data, test])
     trained = gn.train(
         data,
+        checkpoint=checkpoint,
+        resume=resume,
         task=task,
         net=net,
         target=target,
@@ -75,6 +79,8 @@ def train(
     saved = trained.save(partial if history.interrupted and out.exists() else out)
     if saved != partial:
         partial.unlink(missing_ok=True)
+    if not history.interrupted:
+        checkpoint.unlink(missing_ok=True)
     if as_json:
         say_json({**trained.to_dict(), "model": str(saved)})
     else:
@@ -87,4 +93,5 @@ def train(
         say(f"Model: {saved}" + f"\nCurves: {curves_path(saved)}" * bool(history.history))
     if history.interrupted:
         note(f"Interrupted. The best model so far is in '{saved}'." + f" '{out}' is as it was." * (saved != out))
+        note("To go on, give the same command with --resume.")
         raise typer.Exit(INTERRUPTED)

@@ -5,8 +5,8 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from glassnet.data.inputs import channels_last
 from glassnet.data.labels import in_natural_order, made_unique
 from glassnet.data.photos import to_uint8
 from glassnet.errors import InputError, first_line, some
+from glassnet.files import check_archive, check_unpacked
 
+MOST_BYTES = 32 * 2**30
 IDX_IMAGES = re.compile(r"(train|t10k|test)[-_.]images[-_.]idx3[-_.]ubyte(\.gz)?$", re.IGNORECASE)
 
 
@@ -30,23 +32,27 @@ def from_arrays(
     """`labels` are indices into `classes`; without `classes` they are the names."""
     if len(images) == 0:
         raise InputError(f"'{origin}' holds no images. Add some.")
-    images, labels = to_uint8(channels_last(images)), _one_label_each(labels, len(images), origin)
     if masks is not None and (masks.ndim != 3 or len(masks) != len(images)):
         raise InputError(f"'{origin}' has masks of shape {masks.shape}. Give one H×W mask for each image.")
-    ordered = classes is not None
+    return replace(labelled(to_uint8(channels_last(images)), labels, classes, origin), masks=masks)
+
+
+def labelled(images: np.ndarray, labels: np.ndarray, classes: Sequence[str] | None, origin: str) -> Dataset:
+    """`images` are sources of any kind."""
+    labels, ordered = _one_label_each(labels, len(images), origin), classes is not None
     if classes is None or labels.dtype.kind == "U":
         found, inverse = np.unique(labels.astype(str), return_inverse=True)
         classes = in_natural_order(found.tolist()) if classes is None else classes
         index = {name: i for i, name in enumerate(classes)}
         labels = np.array([index.get(name, -1) for name in found])[inverse]
-    if labels.min() < 0 or labels.max() >= len(classes):
+    if ((labels < 0) | (labels >= len(classes))).any():
         raise InputError(
             f"'{origin}' has labels that are not among its {len(classes)} classes. "
             f"Number them from 0 to {len(classes) - 1}, or add the missing names."
         )
     names = np.array([f"{Path(origin).name}[{i}]" for i in range(len(images))], dtype=object)
     splits = np.full(len(images), UNSPLIT)
-    return Dataset(origin, images, names, labels.astype(np.int64), made_unique(classes), splits, masks, ordered=ordered)
+    return Dataset(origin, images, names, labels.astype(np.int64), made_unique(classes), splits, ordered=ordered)
 
 
 def _one_label_each(labels: np.ndarray, count: int, origin: str) -> np.ndarray:
@@ -67,12 +73,15 @@ def _one_label_each(labels: np.ndarray, count: int, origin: str) -> np.ndarray:
 
 def read_npz(path: Path) -> Dataset:
     try:
+        check_archive(path, MOST_BYTES)
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             keys = list(archive)
             arrays = {
                 key.lower(): archive[key] for key in keys if key.lower() in ("images", "labels", "classes", "masks")
             }
-    except (OSError, ValueError, EOFError, BadZipFile, zlib.error) as error:
+    except InputError:
+        raise
+    except Exception as error:  # NumPy passes on whatever zipfile, zlib or its header's parser raises
         raise InputError(
             f"Cannot read '{path}': {first_line(error)}. Save plain arrays, not objects, with numpy.savez."
         ) from error
@@ -100,12 +109,15 @@ def read_idx_folder(folder: Path, files: list[Path]) -> Dataset:
 
 def _idx(path: Path) -> np.ndarray:
     try:
-        content = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-        if content[:3] != b"\0\0\x08" or len(content) < 8:
-            raise ValueError("it does not start as an IDX file of bytes does")
-        shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
-        return np.frombuffer(content, np.uint8, offset=4 + 4 * len(shape)).reshape(shape.tolist())
-    except (OSError, ValueError, EOFError, zlib.error) as error:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            if len(start := file.read(4)) < 4 or start[:3] != b"\0\0\x08" or start[3] == 0:
+                raise ValueError("it does not start as an IDX file of bytes does")
+            shape = np.frombuffer(file.read(4 * start[3]), ">u4", count=start[3]).tolist()
+            check_unpacked(path, prod(shape), MOST_BYTES)
+            return np.frombuffer(file.read(prod(shape) + 1), np.uint8).reshape(shape)
+    except InputError:
+        raise
+    except (MemoryError, OSError, ValueError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read '{path}': {first_line(error)}. Download it again.") from error
 
 

@@ -17,6 +17,7 @@ SPLITS = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 UNSPLIT = "all"
+MOST_CLASSES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class Dataset:
     """Every array has a row for each image. `gn.read_data` makes one."""
 
     origin: str
-    sources: np.ndarray  # paths, or N x H x W x C uint8
+    sources: np.ndarray  # paths, functions that fetch an image, or N x H x W x C uint8
     names: np.ndarray  # what to call each image; also keys its random draws
     labels: np.ndarray  # indices into `classes`
     classes: tuple[str, ...]
@@ -34,6 +35,13 @@ class Dataset:
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # a manifest's other columns
     ordered: bool = False  # the data itself fixes the order of the classes
     skipped: tuple[dict[str, str], ...] = ()  # {path, reason} of each image left out
+
+    def __post_init__(self) -> None:
+        if len(self.classes) > MOST_CLASSES:
+            raise InputError(
+                f"'{self.origin}' has {len(self.classes):,} classes, and {MOST_CLASSES:,} is the most. "
+                "Check that the labels are classes, and not names or measurements."
+            )
 
     @classmethod
     def of_files(cls, origin: Path, paths: Sequence[Path], names: Sequence[str], labels: Sequence[str]) -> Self:

@@ -1,5 +1,6 @@
 """One image file or array, as it looks: upright, 8 bits, grey or RGB, on a white page."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +38,9 @@ def decode(path: Path) -> Image.Image:
         raise Unreadable(path, getattr(error, "strerror", None) or first_line(error)) from error
 
 
-def open_photo(source: Source) -> Image.Image:
+def open_photo(source: Source | Callable[[], Source]) -> Image.Image:
     """An upright image in mode L or RGB."""
+    source = source() if callable(source) else source
     if isinstance(source, np.ndarray):
         array = to_uint8(source)
         return _on_white(Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array))

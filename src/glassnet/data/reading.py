@@ -6,18 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from glassnet.data import tables
 from glassnet.data.arrays import IDX_IMAGES, from_arrays, read_digits, read_idx_folder, read_npz
 from glassnet.data.dataset import SPLITS, Dataset, join_splits
 from glassnet.data.folders import entries, image_files, read_class_folders
+from glassnet.data.foreign import is_foreign, read_foreign
 from glassnet.data.manifest import read_manifest
 from glassnet.data.mask_files import attach_masks
 from glassnet.errors import InputError, some
 from glassnet.files import PathLike
 from glassnet.progress import note
 
-Data = PathLike | Dataset | tuple
+Data = PathLike | Dataset | tuple | torch.utils.data.Dataset  # or a Hugging Face data set
 
 BUILT_IN = {"digits": read_digits}
 FILE_SUFFIXES = (".npz", *tables.SUFFIXES)
@@ -29,10 +31,12 @@ def read_data(
     """Class folders, a folder of splits, a manifest, .npz, IDX files, `digits`, or (images, labels)."""
     if isinstance(data, Dataset):
         found = data
+    elif is_foreign(data):
+        found = read_foreign(data, target)
     elif isinstance(data, tuple) and len(data) == 2:
         found = from_arrays(np.asarray(data[0]), np.asarray(data[1]))
     elif not isinstance(data, str | os.PathLike):
-        raise InputError(f"A {type(data).__name__} is not DATA. Give a path, or a pair (images, labels).")
+        raise InputError(f"A {type(data).__name__} is not DATA. Give a path, a pair (images, labels) or a Dataset.")
     elif isinstance(data, str) and data in BUILT_IN and not Path(data).exists():
         found = BUILT_IN[data]()
     else:

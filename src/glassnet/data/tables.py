@@ -10,18 +10,18 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Self
-from zipfile import BadZipFile
 
 import numpy as np
 
 from glassnet.data.cells import MARKS, days, decimal_marks, is_missing, number
 from glassnet.data.labels import plain
 from glassnet.errors import InputError, closest, first_line, some
+from glassnet.files import check_archive, check_unpacked
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 SEPARATORS = ",;\t|"
 TITLE_ROWS = 50  # how far down a header is looked for
-MOST_BYTES, MOST_COLUMNS = 2**30, 16_384
+MOST_BYTES, MOST_COLUMNS, MOST_CELLS = 2**30, 16_384, 200_000_000
 
 Rows = list[tuple[int, list[str]]]  # line number, cells
 
@@ -138,30 +138,39 @@ def all_rows(path: Path, most: int | None = None) -> Rows:
 def reading_text(path: Path) -> Iterator[None]:
     """One message for each way in which a file of rows fails to open."""
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(
-                f"'{path}' is larger than 1 GB, which is the most that a table can be. Use a sample of it."
-            )
+        check_unpacked(path, path.stat().st_size, MOST_BYTES)
         yield
     except FileNotFoundError as error:
         raise InputError(f"No such file or folder: '{path}'. Check the path.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"'{path}' is not UTF-8 text. Save it again as \"CSV UTF-8\".") from error
-    except (OSError, csv.Error, BadZipFile, KeyError) as error:
+    except (OSError, csv.Error) as error:
         raise InputError(f"Cannot read the table '{path}': {first_line(error)}. Save it again as CSV.") from error
 
 
-def _sheets(path: Path) -> Iterator[Iterator[tuple[int, list[str]]]]:
+def _sheets(path: Path) -> list[Rows]:
     from openpyxl import load_workbook
 
-    for sheet in load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True):
-        yield enumerate((["" if v is None else str(v).strip() for v in row] for row in sheet.values), start=1)
+    try:
+        check_archive(path, MOST_BYTES)
+        sheets = []
+        for sheet in load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True):
+            sheet.reset_dimensions()  # some programs write a wrong one, which would cut rows off or pad them
+            rows = (
+                (line, ["" if v is None else str(v).strip() for v in row]) for line, row in enumerate(sheet.values, 1)
+            )
+            sheets.append([(line, cells) for line, cells in rows if any(cells)])
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever zipfile, zlib or its XML parser raises
+        raise InputError(f"Cannot read the workbook '{path}': {first_line(error)}. Save it again as CSV.") from error
+    return sheets or [[]]
 
 
 def _readings(path: Path) -> Iterator[tuple[str, Iterator[tuple[int, list[str]]]]]:
     """The file's rows, once for each way that it might be divided into cells."""
     if path.suffix.lower() == ".xlsx":
-        yield from ((",", rows) for rows in _sheets(path))
+        yield from ((",", iter(rows)) for rows in _sheets(path))
         return
     for separator in SEPARATORS:
         with path.open(encoding="utf-8-sig", newline="") as file:
@@ -179,6 +188,10 @@ def table_of(origin: str, header: list[str], rows: Rows) -> Table:
         raise InputError(f"'{origin}' has {len(header):,} columns, and {MOST_COLUMNS:,} is the most. Remove some.")
     if repeated := [name for name, n in Counter(name.casefold() for name in header if name).items() if n > 1]:
         raise InputError(f"'{origin}' has more than one column named {some(repeated)}. Rename or remove one.")
+    if len(header) * len(rows) > MOST_CELLS:
+        raise InputError(
+            f"'{origin}' has {len(header) * len(rows):,} cells, and {MOST_CELLS:,} is the most. Use a part of it."
+        )
     for line, cells in rows:
         if any(cells[len(header) :]):
             raise InputError(

@@ -87,7 +87,7 @@ def build_transformers(architecture: Mapping[str, Any]) -> nn.Module:
 
     from transformers import AutoConfig, AutoModelForImageClassification
 
-    settings = json.loads(architecture["config"])
+    settings = json.loads(architecture["config"], parse_int=_modest)
     # These could name code or another repository to fetch.
     settings = {
         k: v for k, v in settings.items() if not k.startswith("_") and "implementation" not in k and k != "auto_map"
@@ -96,6 +96,13 @@ def build_transformers(architecture: Mapping[str, Any]) -> nn.Module:
         raise InputError("A timm model inside transformers cannot be stored in a model file. Load it as timm:NAME.")
     config = AutoConfig.for_model(**settings)
     return AutoModelForImageClassification.from_config(config, trust_remote_code=False, dtype=torch.float32)
+
+
+def _modest(text: str) -> int:
+    """A config makes lists as long as some of its numbers before any layer is built."""
+    if abs(int(text)) > 1_000_000:
+        raise ValueError(f"its config holds a size of {text[:20]}")
+    return int(text)
 
 
 def _preprocess_of(processor: Any) -> Preprocess | None:

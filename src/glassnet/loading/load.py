@@ -17,6 +17,8 @@ from glassnet.classifier.private_copy import Model, private_copy
 from glassnet.errors import InputError
 from glassnet.files import PathLike
 from glassnet.layers import Stack
+from glassnet.loading.from_keras import adopt_keras, is_keras, read_keras
+from glassnet.loading.from_onnx import read_onnx
 from glassnet.loading.from_python import from_python
 from glassnet.loading.from_sequential import architecture_of, preprocess_for, stored_path
 from glassnet.loading.from_timm import from_timm
@@ -42,7 +44,7 @@ def load(
     **settings: Any,
 ) -> Classifier:
     """A classifier from a file of ours, `timm:NAME`, `hf:NAME`, `torchvision:NAME`, `file.py:factory`,
-    an `nn.Module` or a function.
+    a .keras or .onnx file, an `nn.Module`, a Keras model or a function.
 
     `preprocess` replaces the model's own preprocessing. `settings` (`size=`, `mean=`, `std=` and the
     other fields of `Preprocess`) change single parts of it.
@@ -55,6 +57,16 @@ def load(
     path = None if weights is None else Path(weights)
     with torch.inference_mode(False), seeded(seed):
         loaded = _open(name, path, size.frame.size if size else None) if name is not None else _adopt(model, path)
+        if is_keras(loaded.model):  # from memory, or from file.py:factory
+            loaded = adopt_keras(loaded.model)
+    if preprocess is None:
+        settings = {
+            **loaded.known,
+            **({"mean": 0, "std": 1} if loaded.known and "scale" in settings else {}),
+            **settings,
+        }
+    elif loaded.known:
+        preprocess = replace(preprocess, layout=loaded.known["layout"], channels=loaded.known["channels"])
     if isinstance(stack := loaded.model, Stack):
         loaded = replace(loaded, architecture=loaded.architecture or architecture_of(stack))
         preprocess = preprocess_for(stack, loaded.architecture, preprocess or loaded.preprocess, settings)
@@ -94,17 +106,22 @@ def _open(spec: str, weights: Path | None, size: tuple[int, int] | None) -> Load
     if match := re.fullmatch(r"(.+\.py):(\w+)", spec):
         return from_python(Path(match[1]), match[2], weights)
     path = Path(spec)
-    path = stored_path(path) if os.path.isfile(stored_path(path)) else path  # noqa: PTH113 (Path raises on a long name)
+    if found := [p for p in (stored_path(path), path) if os.path.isfile(p)]:  # noqa: PTH113 (Path raises on a long name)
+        if len(set(found)) > 1:
+            raise InputError(
+                f"Both '{path}' and '{found[0]}' exist, and either could be meant. Name the second, or move it away."
+            )
+        path = found[0]
     if not path.is_file():
         raise InputError(
             f"No such model file: '{spec}'. MODEL is a .safetensors file from `glassnet train`, timm:NAME, "
-            "hf:NAME, torchvision:NAME or file.py:factory."
+            "hf:NAME, torchvision:NAME, file.py:factory, or a .keras or .onnx file."
         )
-    if path.suffix.lower() in (".h5", ".keras"):
-        raise InputError(
-            f"'{spec}' is a file of Keras's. In Python, build the same layers as a gn.Sequential, call "
-            "model.set_weights(keras_model.get_weights()), and save that."
-        )
+    if path.suffix.lower() in (".keras", ".h5", ".hdf5"):
+        loaded = read_keras(path)
+        if weights is not None and isinstance(loaded.model, nn.Module):  # a repair's
+            load_weights(loaded.model, read_weights(weights), weights)
+        return loaded
     if path.suffix == ".py":
         raise InputError(f"Name the function in '{spec}' that returns the model, as in '{spec}:build'.")
     if path.suffix.lower() in (".pt", ".pth", ".ckpt", ".bin", ".pkl"):
@@ -112,7 +129,7 @@ def _open(spec: str, weights: Path | None, size: tuple[int, int] | None) -> Load
         raise InputError(f"'{spec}' holds weights but no architecture. {FOREIGN}")
     if weights is not None:
         raise InputError(f"'{spec}' holds its own weights. Leave out --weights.")
-    return read_model_file(path)
+    return read_onnx(path) if path.suffix.lower() == ".onnx" else read_model_file(path)
 
 
 def _adopt(model: Any, weights: Path | None) -> Loaded:
@@ -128,8 +145,8 @@ def _settled(preprocess: Preprocess | None, settings: dict[str, Any]) -> Preproc
             raise InputError(
                 "This model does not say how its images are prepared, and a guess would give wrong answers. "
                 f"Give {', '.join('--' + name for name in missing)} as in "
-                "training (--mean 0 --std 1 for plain "
-                "0..1), or in Python preprocess=gn.Preprocess(size=, mean=, std=)."
+                "training (--mean 0 --std 1 for plain 0..1, and --scale 255 too for 0..255), "
+                "or in Python preprocess=gn.Preprocess(size=, mean=, std=)."
             )
         return Preprocess(**settings)
     resize = None if settings.get("letterbox") else preprocess.resize

@@ -2,9 +2,11 @@
 
 import json
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,6 +32,8 @@ T = TypeVar("T")
 S = TypeVar("S", bound=Stack)
 FORMAT = 1
 KEY = "glassnet"
+SPARE = 20  # modules for each tensor, at most: activations and containers have no weights
+MOST_DERIVED = 2**27  # numbers in buffers that a model computes rather than stores
 FOREIGN = (
     "To use other weights, name their architecture: timm:NAME, torchvision:NAME, "
     "hf:NAME or file.py:factory, with --weights FILE."
@@ -120,14 +124,32 @@ def read_header(path: Path) -> dict[str, Any]:
 def restore(path: Path, build: Callable[[], T], module_of: Callable[[T], nn.Module]) -> T:
     """What `build` makes, holding the file's weights."""
     weights = safetensors.torch.load_file(path)
-    with torch.device("meta"):  # sizes in the metadata cost no memory until the tensors bear them out
-        wanted = sum(parameter.numel() for parameter in module_of(build()).parameters())
-    if wanted > sum(tensor.numel() for tensor in weights.values()):
+    with (
+        torch.device("meta"),
+        _at_most(SPARE * len(weights) + 100),
+    ):  # sizes cost no memory until the tensors bear them out
+        outline = module_of(build())
+    wanted, derived = (sum(part.numel() for part in parts) for parts in (outline.parameters(), outline.buffers()))
+    held = sum(tensor.numel() for tensor in weights.values())
+    if wanted > held or derived > held + MOST_DERIVED:
         raise ValueError("its architecture is larger than its weights")
     with torch.inference_mode(False), seeded(0):
         built = build()
         load_weights(module_of(built), weights, path)
     return built
+
+
+@contextmanager
+def _at_most(modules: int) -> Iterator[None]:
+    """Stop an architecture that names a million layers before they are built."""
+    counted, thread = count(), threading.get_ident()
+
+    def tally(*_: object) -> None:
+        if threading.get_ident() == thread and next(counted) > modules:
+            raise ValueError("its architecture has more layers than its weights could fill")
+
+    with nn.modules.module.register_module_module_registration_hook(tally):
+        yield
 
 
 @contextmanager

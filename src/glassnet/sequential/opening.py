@@ -16,8 +16,8 @@ def load_model(filepath: PathLike, *, compile: bool = True) -> Sequential:
         if not Path(filepath).is_file():
             raise InputError(f"No such model file: '{filepath}'. Check the path.")
         raise InputError(
-            f"'{filepath}' was not saved by a gn.Sequential. Open glassnet's other models with gn.load. For one of "
-            "Keras's, build the same layers and call model.set_weights(keras_model.get_weights())."
+            f"'{filepath}' was not saved by a gn.Sequential. Open glassnet's other models with gn.load, and "
+            "Keras's own .keras files too."
         )
     model, architecture = found
     if compile and architecture.get("compile"):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from glassnet.data.foreign import is_foreign
 from glassnet.data.labels import plain
 from glassnet.data.manifest import IMAGE, LABEL
 from glassnet.data.photos import SUFFIXES
@@ -13,7 +14,7 @@ def guess_task(data: Any, net: str | None) -> str:
     if net == "alvinn":
         return "steering"
     if in_memory(data):
-        return "table"
+        return "image" if is_foreign(data) else "table"
     files = table_files(data, beside_folders=False)
     if not files:
         return "image"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from glassnet.attacks.pgd import hardest
@@ -18,12 +19,13 @@ class Hardening:
     preprocess: Callable[[Tensor], Tensor]
     augment: bool | None  # None: jitter alone
     epsilon: float
-    draws: np.random.Generator
 
     def perturb(self, pixels: Tensor, labels: Tensor) -> Tensor:
         if self.augment is not False:
             pixels = jitter(pixels)
-        return self._attacked(corrupt_at_random(pixels, self.draws) if self.augment else pixels, labels)
+        if self.augment:  # drawn from torch's generator, whose state a checkpoint holds
+            pixels = corrupt_at_random(pixels, np.random.default_rng(int(torch.randint(2**62, ()))))
+        return self._attacked(pixels, labels)
 
     def validating(self, examples: Examples) -> Examples:
         """The best epoch is the best under attack, which is seldom the best on clean images."""

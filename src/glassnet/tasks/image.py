@@ -15,7 +15,7 @@ from glassnet.classifier.devices import pick_device
 from glassnet.data import Data, Decoded, read_data
 from glassnet.data.decoded import announce_skipped
 from glassnet.errors import InputError
-from glassnet.randomness import generator, seeded
+from glassnet.randomness import seeded
 from glassnet.tasks.evaluating import evaluate
 from glassnet.tasks.hardening import Hardening
 from glassnet.tasks.image_starts import start_from_scratch, start_from_timm
@@ -65,7 +65,7 @@ def train(
         module: nn.Module = start.module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         make_optimizers = optimizers.fine_tuning if pretrained else optimizers.from_scratch
         default_epochs = 3 if pretrained else min(max(ceil(IMAGES_SEEN / len(training)), 5), 60)
-        hardening = Hardening(module, start.preprocess, augment, adversarial, generator(seed, "corruptions"))
+        hardening = Hardening(module, start.preprocess, augment, adversarial)
         history = fit(
             module,
             examples(images, training),

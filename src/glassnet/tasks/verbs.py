@@ -1,6 +1,7 @@
 """`gn.train`, `gn.load`, `gn.save`, `gn.evaluate` and `gn.explain`, for a model of any task."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from glassnet import attribution, loading
 from glassnet.classifier import Classifier
 from glassnet.classifier.devices import pick_device
 from glassnet.errors import InputError, choose
-from glassnet.files import PathLike
+from glassnet.files import PathLike, check_output
 from glassnet.layers import Stack
 from glassnet.loading.model_file import read_header, reading, restore, task_of
 from glassnet.tasks.guessing import guess_task
@@ -18,16 +19,29 @@ from glassnet.tasks.image_model import ImageModel
 from glassnet.tasks.predictor import Commands, Predictor
 from glassnet.tasks.registry import TASKS, call
 from glassnet.tasks.trained import Trained
+from glassnet.training.checkpoint import Checkpoint, checkpointing
 
 
-def train(data: Any, *, task: str | None = None, **options: Any) -> Trained:
-    """Train a new model. Without `task`, the data and `net` tell it. `options` are the task's own."""
+def train(
+    data: Any, *, task: str | None = None, checkpoint: PathLike | None = None, resume: bool = False, **options: Any
+) -> Trained:
+    """Train a new model. Without `task`, the data and `net` tell it. `options` are the task's own.
+
+    The file `checkpoint` is written after each epoch, and `resume` goes on from it.
+    """
+    if resume and checkpoint is None:
+        raise InputError("resume needs the file to go on from. Pass checkpoint= as well.")
     task = task or guess_task(data, options.get("net"))
     if options.get("learning_rate") is not None and not options["learning_rate"] > 0:
         raise InputError(f"The learning rate is {options['learning_rate']}. Give a number above 0.")
     if task != "image" and options.get("epochs") is not None and options["epochs"] < 1:
         raise InputError(f"Cannot train for {options['epochs']} epochs. Give --epochs 1 or more.")
-    with torch.inference_mode(False):
+    given = sorted((k, v) for k, v in options.items() if v is not None and k not in ("on_best", "test", "device"))
+    recipe = ", ".join(f"{name}={value!r}" for name, value in [("task", task), *given])
+    keeping = (
+        checkpointing(Checkpoint(check_output(checkpoint), recipe, resume=resume)) if checkpoint else nullcontext()
+    )
+    with torch.inference_mode(False), keeping:
         return call(choose(TASKS, task, "task").train(), task, data, options)
 
 

@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, inf, isfinite
@@ -18,6 +18,7 @@ from glassnet.layers import BatchNormalization
 from glassnet.progress import note, track
 from glassnet.randomness import generator, seeded
 from glassnet.results import History
+from glassnet.training.checkpoint import AFRESH, Fingerprint, active, random_state, set_random_state
 
 Measure = Callable[[Tensor, Tensor], Tensor]  # of outputs and truths; the batch's mean
 WARM_UP = 0.1  # the share of steps over which the learning rate rises, before it falls to 0
@@ -86,12 +87,20 @@ def fit(
     schedules = [_rise_and_fall(optimizer, epochs * steps) for optimizer in optimizers if schedule]
     history: dict[str, list[float]] = defaultdict(list)
     best: tuple[float, int, dict[str, Tensor]] = (inf, 0, {})  # loss, epoch, weights
-    interrupted = False
+    interrupted, first, fingerprint = False, 0 if fine_tune and validation else 1, Fingerprint()
+    checkpoint = active()
+    saved, parts = checkpoint.begin() if checkpoint else None, list[Any]([module, *optimizers, *schedules])
+
+    def batches(epoch: int) -> Iterator[tuple[Any, Tensor]]:
+        rows = training.rows(generator(seed, "epoch", epoch), batch_size)
+        for batch in track(training.batches(rows, device), f"Epoch {epoch}/{epochs}", total=len(rows)):
+            if checkpoint and epoch == 1:
+                fingerprint.add(*batch)
+            yield batch
 
     def train(epoch: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         _set_training(module, fine_tune)
-        rows = training.rows(generator(seed, "epoch", epoch), batch_size)
-        for inputs, truths in track(training.batches(rows, device), f"Epoch {epoch}/{epochs}", total=len(rows)):
+        for inputs, truths in batches(epoch):
             outputs = run(perturb(inputs, truths) if perturb else inputs)
             module.zero_grad()
             (value := loss(outputs, truths)).backward()
@@ -112,7 +121,16 @@ def fit(
 
     try:
         with seeded(seed), torch.enable_grad():
-            for epoch in range(0 if fine_tune and validation else 1, epochs + 1):
+            if saved:
+                deque(batches(1), maxlen=0)
+                if saved["data"] != str(fingerprint):
+                    raise InputError(f"The checkpoint was saved with other data. {AFRESH}")
+                for part, state in zip(parts, saved["parts"], strict=True):
+                    part.load_state_dict(state)
+                set_random_state(saved["random"], device)
+                first, best, history = saved["epoch"] + 1, saved["best"], defaultdict(list, saved["history"])
+                note(f"Going on after epoch {saved['epoch']}.")
+            for epoch in range(first, epochs + 1):
                 scores = _means(train(epoch), metrics) if epoch else {}
                 if validation:
                     scores |= {f"val_{k}": v for k, v in _means(validate(validation), metrics).items()}
@@ -123,8 +141,13 @@ def fit(
                     best = (inf, epoch, {})
                 elif (score := scores.get("val_loss", -epoch)) < best[0]:
                     best = (score, epoch, copy.deepcopy(module.state_dict()))
-                    if on_best:
-                        on_best()
+                if checkpoint and epoch:
+                    progress = {"epoch": epoch, "best": best, "history": dict(history), "data": str(fingerprint)}
+                    checkpoint.keep(
+                        {**progress, "parts": [x.state_dict() for x in parts], "random": random_state(device)}
+                    )
+                if on_best and keep_best and best[1] == epoch:
+                    on_best()
                 if on_epoch is None:
                     note(progress_line(epoch, epochs, scores))
                 elif on_epoch(epoch, scores):
@@ -133,6 +156,8 @@ def fit(
         if not best[2]:
             raise
         interrupted = True
+        if checkpoint:
+            checkpoint.write()
     if best[2]:
         module.load_state_dict(best[2])
     module.eval().zero_grad()
