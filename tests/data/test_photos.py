@@ -1,14 +1,17 @@
+import struct
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 from samples import write_image
 from torchvision import transforms
 
 from glassnet.data import Frame
 from glassnet.data.folders import image_files
 from glassnet.data.inputs import list_images, to_pixels
+from glassnet.data.mask_files import read_mask
 from glassnet.data.photos import Unreadable, open_photo
 from glassnet.errors import InputError
 
@@ -28,6 +31,62 @@ def test_exif_rotation_is_applied(tmp_path):
 def test_sixteen_bits_are_scaled(tmp_path, suffix):
     Image.fromarray(np.full((4, 4), 257 * 100, dtype=np.uint16)).save(tmp_path / f"scan{suffix}")
     assert np.all(np.asarray(open_photo(tmp_path / f"scan{suffix}")) == 100)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_pillows_and_is_applied_once(tmp_path, orientation):
+    image = Image.fromarray(np.arange(6, dtype=np.uint8).reshape(2, 3))
+    image.getexif()[0x0112] = orientation
+    image.save(tmp_path / "a.png", exif=image.getexif())
+    with Image.open(tmp_path / "a.png") as opened:
+        for source in (tmp_path / "a.png", opened, open_photo(opened)):
+            assert np.array_equal(open_photo(source), ImageOps.exif_transpose(opened))
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp"])
+def test_odd_exif_does_not_stop_a_photo(tmp_path, suffix):
+    turned_with_text_for_a_number = struct.pack("<IHHHIIHHI4sI", 8, 2, 274, 3, 1, 6, 282, 2, 3, b"72", 0)
+    for exif, size in [(b"garbage!", (8, 4)), (b"II*\0" + turned_with_text_for_a_number, (4, 8))]:
+        Image.new("RGB", (8, 4)).save(tmp_path / f"a{suffix}", exif=b"Exif\0\0" + exif)
+        assert open_photo(tmp_path / f"a{suffix}").size == size
+
+
+@pytest.mark.parametrize("suffix", [".heic", ".webp", ".avif", ".tiff", ".ppm", ".gif", ".jfif", ".bmp", ".jp2"])
+def test_every_format_is_found_and_read(tmp_path, suffix):
+    write_image(tmp_path / f"a{suffix}")
+    (file,) = image_files(tmp_path)
+    assert np.abs(np.asarray(open_photo(file), int) - (200, 30, 30)).max() < 5
+
+
+@pytest.mark.parametrize("mode", ["P", "PA", "CMYK", "LAB", "YCbCr", "RGBX"])
+def test_every_colour_mode_looks_the_same(mode):
+    image = Image.new("RGB", (2, 2), (200, 100, 50))
+    image = image.quantize() if mode.startswith("P") else image
+    assert np.abs(np.asarray(open_photo(image.convert(mode)), int) - (200, 100, 50)).max() <= 1
+
+
+@pytest.mark.parametrize(("dtype", "value"), [(">u2", 25700), ("i4", 25700), ("i4", 100), ("f4", 100 / 255)])
+def test_every_depth_of_grey_looks_the_same(tmp_path, dtype, value):
+    image = Image.fromarray(np.full((2, 2), value, dtype))
+    image.save(tmp_path / "a.tif")
+    assert [open_photo(source).getpixel((0, 0)) for source in (image, tmp_path / "a.tif")] == [100, 100]
+    assert open_photo(np.full((2, 2), 25700, ">u2")).getpixel((0, 0)) == 100
+
+
+@pytest.mark.parametrize(
+    ("bits", "black_is_zero", "stored"), [(12, 1, b"\xff\xf8\x00\x00"), (16, 0, b"\x00\x00\x7f\x7f")]
+)
+def test_a_tiff_of_twelve_bits_or_with_white_at_zero(tmp_path, bits, black_is_zero, stored):
+    tags = {256: 2, 257: 1, 258: bits, 259: 1, 262: black_is_zero, 273: 8, 277: 1, 278: 1, 279: bits // 4}
+    directory = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    (tmp_path / "a.tif").write_bytes(b"II*\0" + struct.pack("<I4sH", 12, stored, len(tags)) + directory + bytes(4))
+    assert np.asarray(open_photo(tmp_path / "a.tif")).tolist() == [[255, 128]]
+
+
+def test_a_mask_of_probabilities(tmp_path):
+    levels = np.concatenate([np.linspace(0, 0.1, 8), np.linspace(0.9, 0.99, 8)]).reshape(4, 4)
+    Image.fromarray(levels.astype("f")).save(tmp_path / "a.tif")
+    assert np.array_equal(read_mask(tmp_path / "a.tif"), levels > 0.5)
 
 
 def test_a_drawing_on_nothing_lies_on_white(tmp_path):

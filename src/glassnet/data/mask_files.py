@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image
 
 from glassnet.data.dataset import Dataset
 from glassnet.data.folders import image_files
 from glassnet.data.frame import Frame
-from glassnet.data.photos import decode, open_photo
+from glassnet.data.photos import decode, open_photo, turn_of, turned
 from glassnet.errors import InputError
 
 
@@ -65,26 +65,25 @@ def given_masks(data: Dataset, frame: Frame) -> np.ndarray:
 
 
 def read_mask(path: Path, values: tuple[int, ...] = ()) -> np.ndarray:
-    image = ImageOps.exif_transpose(decode(path))
+    stored = decode(path)
+    image = turned(stored, turn_of(stored))
     shown = np.asarray(image.convert("RGBA"))
     if image.mode == "P" and (values or np.ptp(shown[..., :3], axis=2).any()):
         levels = np.asarray(image)  # a coloured palette stands for class numbers
     elif np.ptp(shown[..., 3]):
         levels = shown[..., 3]
     else:
-        levels = np.asarray(image if image.mode.startswith("I") else image.convert("L"))
+        levels = np.asarray(image if image.mode.startswith(("I", "F")) else image.convert("L"))
     return _object(levels, values, str(path))
 
 
 def _read(path: Path, source: Path | np.ndarray, photo: Image.Image, values: tuple[int, ...]) -> np.ndarray:
     mask = read_mask(path, values)
-    turn = decode(source).getexif().get(ExifTags.Base.Orientation, 1) if isinstance(source, Path) else 1
-    if turn == 1 or decode(path).getexif().get(ExifTags.Base.Orientation, 1) != 1:
+    turn = turn_of(decode(source)) if isinstance(source, Path) else None
+    if turn is None or turn_of(decode(path)) is not None:
         return mask
     # Some tools draw masks on the photo as stored and some on the photo as shown. Its outline tells.
-    turned = Image.fromarray(mask)
-    turned.getexif()[ExifTags.Base.Orientation] = turn
-    return max(np.asarray(ImageOps.exif_transpose(turned)), mask, key=lambda m: _fit(m, photo))
+    return max(np.asarray(turned(Image.fromarray(mask), turn)), mask, key=lambda m: _fit(m, photo))
 
 
 def _fit(mask: np.ndarray, photo: Image.Image, side: int = 96) -> tuple[bool, float]:

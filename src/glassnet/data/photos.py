@@ -1,10 +1,11 @@
 """One image file or array, as it looks: upright, 8 bits, grey or RGB, on a white page."""
 
+import struct
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from glassnet.errors import InputError, first_line
@@ -14,6 +15,16 @@ register_heif_opener()
 # Formats that Pillow decodes itself. EPS, for one, would start Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "PPM", "GIF", "BMP", "JPEG2000", "TGA", "ICO")
 SUFFIXES = {".mpo"} | {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
+
+TURNS = {  # what each EXIF orientation asks for
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 Source = Path | np.ndarray | Image.Image
 
@@ -45,21 +56,49 @@ def open_photo(source: Source | Callable[[], Source]) -> Image.Image:
         array = to_uint8(source)
         return _on_white(Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array))
     if isinstance(source, Image.Image):
-        return _on_white(ImageOps.exif_transpose(source))
+        source.load()  # a TIFF turns itself as it loads
+        return turned(_on_white(source), turn_of(source)).copy()
     image = decode(source)
     try:
-        ImageOps.exif_transpose(image, in_place=True)
-        return _on_white(image)
+        return turned(_on_white(image), turn_of(image))
     except ValueError as error:
         raise Unreadable(source, first_line(error)) from error
 
 
+def turn_of(image: Image.Image) -> Image.Transpose | None:
+    """What sets a loaded image upright. `ImageOps.exif_transpose` writes all tags anew, and fails on any odd one."""
+    try:
+        return TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, ValueError, struct.error):  # viewers show a photo whose EXIF is damaged as it is stored
+        return None
+
+
+def turned(image: Image.Image, turn: Image.Transpose | None) -> Image.Image:
+    if turn is None:
+        return image
+    upright = image.transpose(turn)
+    upright.info = {key: value for key, value in image.info.items() if key == "transparency"}  # or it would turn again
+    return upright
+
+
+def _deep_grey(image: Image.Image) -> np.ndarray:
+    """More than 8 bits, in 0..1. Pillow leaves a TIFF's 12 bits unscaled, and its white-is-zero unflipped."""
+    values, tags = np.asarray(image), getattr(image, "tag_v2", {})
+    bits = tags.get(ExifTags.Base.BitsPerSample, (16,))[0]
+    if image.mode == "I" and (bits == 32 or image.format is None):  # 32 bits are a container, and say nothing of white
+        bits = 8 if values.max() <= 255 else 16
+    if image.mode != "F":
+        if values.min() < 0 or values.max() >= 2**bits:
+            raise InputError(
+                f"Its values run from {values.min()} to {values.max()}. Save it with 8 or 16 unsigned bits."
+            )
+        values = np.where(values == image.info.get("transparency"), 1, values / (2**bits - 1))
+    return 1 - values if tags.get(ExifTags.Base.PhotometricInterpretation) == 0 else values
+
+
 def _on_white(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I") or image.mode == "F":  # Pillow's own conversion would clip these at 255
-        values = np.asarray(image)
-        if image.mode != "F":
-            values = np.where(values == image.info.get("transparency"), 1, values / 65535)
-        return Image.fromarray(to_uint8(values))
+        return Image.fromarray(to_uint8(_deep_grey(image)))
     if image.has_transparency_data:
         page = Image.new("RGBA", image.size, "white")
         flat = Image.alpha_composite(page, image.convert("RGBA"))
@@ -87,7 +126,7 @@ def check_unit_range(array: np.ndarray) -> None:
 def to_uint8(array: np.ndarray) -> np.ndarray:
     if array.dtype == np.uint8:
         return array
-    if array.dtype == np.uint16:
+    if array.dtype.type is np.uint16:  # in either byte order
         return np.rint(array / 257).astype(np.uint8)
     if array.dtype.kind in "iu":
         if array.min() < 0 or array.max() > 255:
