@@ -78,6 +78,7 @@ def test_a_transformer_takes_every_method_but_the_one_that_needs_relus():
         ({"method": "integrated-gradients", "steps": 0}, "from 1 to"),
         ({"method": "rise", "baseline": "grey"}, "Choose from: mean"),
         ({"target": 1, "versus": 1}, "both the target and its rival"),
+        ({"target": [0, 1]}, "Got 2 classes for 1"),
     ],
 )
 def test_refusals(options, cause):

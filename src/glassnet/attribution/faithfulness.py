@@ -7,6 +7,7 @@ import torch
 from scipy.stats import rankdata
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
+from torch.nn.utils.parametrize import is_parametrized
 
 from glassnet.attribution.masking import blank
 from glassnet.classifier import Classifier
@@ -60,7 +61,10 @@ def randomised(clf: Classifier, seed: int) -> Classifier:
 
 def _weights(module: nn.Module, *, recurse: bool = False) -> list[nn.Parameter]:
     """Those that mix their inputs: no bias, and no scale of a normalisation."""
-    return [p for name, p in module.named_parameters(recurse=recurse) if p.ndim > 1 and "weight" in name]
+    found = dict(module.named_parameters(recurse=recurse))
+    if is_parametrized(module) and not recurse:  # as by weight_norm, which keeps them in a child
+        found |= module.get_submodule("parametrizations").named_parameters()
+    return [p for name, p in found.items() if p.ndim > 1 and "weight" in name]
 
 
 def similarity(first: np.ndarray, second: np.ndarray) -> np.ndarray:

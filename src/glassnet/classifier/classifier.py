@@ -16,7 +16,7 @@ from glassnet.classifier.fast import faster
 from glassnet.classifier.layers import OUTPUT, Layer, collect, find_layers, summarise, visiting
 from glassnet.classifier.outputs import Output, two_sided
 from glassnet.classifier.preprocess import Preprocess, likely_channels
-from glassnet.classifier.private_copy import Model, private_copy
+from glassnet.classifier.private_copy import Model, is_quantised, private_copy, refuse_unsettled
 from glassnet.classifier.probe import alike, probe_pixels
 from glassnet.classifier.rectifiers import Rectifiers
 from glassnet.classifier.stages import map_candidates
@@ -58,6 +58,7 @@ class Classifier:
         self.batch_size = batch_size_for(preprocess.frame.size, self.device)
         with self._running():
             self._model = private_copy(model).to(self.device)
+            refuse_unsettled(self._model)
             self.preprocess, self._output = self._first_run(preprocess)
             self.frame = self.preprocess.frame
             first, second = (self._run(self._model, self._probe()) for _ in range(2))
@@ -212,6 +213,8 @@ class Classifier:
     @cached_property
     def map_layer(self) -> str:
         """The latest layer that still has a height and width, and a gradient there."""
+        if is_quantised(self._model):
+            raise Unsupported("The model is quantised, so its layers have no gradient. Try --method occlusion.")
         for layer in map_candidates(self.layers):
             if self.reaches_output(layer.name):
                 return layer.name
@@ -230,6 +233,8 @@ class Classifier:
         last = next((x for x in reversed(self.layers.values()) if x.kind in ("Linear", "Conv2d")), None)
         if last is None or "#" in last.name:
             return None
+        if not isinstance(getattr(self._model.get_submodule(last.name), "weight", None), nn.Parameter):
+            return None  # pruned, normalised or packed: a new weight written there would not last
         outputs, logits = two_sided(self.activations(self._probe(), last.name).flatten(1)), self.logits(self._probe())
         same = outputs.shape == logits.shape and torch.allclose(outputs, logits, atol=1e-3 * float(logits.abs().max()))
         return last.name if same else None
@@ -247,6 +252,8 @@ class Classifier:
     @cached_property
     def has_gradients(self) -> bool:
         """False if rounding, `detach` or a bare function stands between the pixels and the output."""
+        if is_quantised(self._model):  # what gets round its integer layers is not the model's gradient
+            return False
         probe = self._probe()
         with suppress(NotImplementedError):
             targets = torch.arange(len(probe)) % len(self.classes)
@@ -308,7 +315,7 @@ class Classifier:
         with self._pass(gradients=gradients):
             for batch in zip(*(tensor.split(self.batch_size) for tensor in tensors), strict=True):
                 ours = (t.detach().to(self.device, copy=True, memory_format=torch.contiguous_format) for t in batch)
-                results.append([result.detach().cpu() for result in work(*ours)])
+                results.append([result.detach().float().cpu() for result in work(*ours)])  # a forward may autocast
             return [torch.cat(parts) for parts in zip(*results, strict=True)]
 
     @contextmanager
@@ -321,7 +328,15 @@ class Classifier:
             self._running(gradients=gradients),
             torch.backends.cudnn.flags(enabled=not recurrent, deterministic=True, allow_tf32=False),
         ):
-            yield
+            try:
+                yield
+            except RuntimeError as error:
+                if "torch.utils.checkpoint" not in str(error):
+                    raise
+                raise InputError(
+                    "The model calls torch.utils.checkpoint in eval mode, which breaks this method's gradients. "
+                    "Call it only `if self.training`."
+                ) from error
 
     @contextmanager
     def _running(self, *, gradients: bool = False) -> Iterator[None]:

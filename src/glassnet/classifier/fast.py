@@ -37,7 +37,7 @@ def _fold_batch_norm(model: nn.Module, inputs: Tensor) -> None:
 
     def record(name: str, module: nn.Module, given: tuple, output: Tensor) -> None:
         calls[module] += 1
-        if type(module) is nn.Conv2d:
+        if type(module) is nn.Conv2d and isinstance(module.weight, nn.Parameter):  # not pruned or normalised
             outputs[:] = [(name, output, output._version)]
         elif type(module) is nn.BatchNorm2d and module.running_mean is not None and given:
             pairs.extend((conv, name) for conv, t, version in outputs if t is given[0] and t._version == version)

@@ -113,6 +113,8 @@ def find_layers(model: nn.Module, inputs: Tensor, size: tuple[int, int]) -> dict
     def record(name: str, module: nn.Module, _: tuple, output: Tensor) -> None:
         if output.shape[:1] != inputs.shape[:1] or not output.is_floating_point():
             return
+        if "parametrizations" in name.split("."):  # its output is a weight
+            return
         shape = tuple(output.shape[1:])
         if len(shape) == 3:
             if getattr(module, "keeps_channels_last", False):

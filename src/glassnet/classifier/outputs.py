@@ -1,6 +1,7 @@
 """From whatever a model returns to logits for at least two classes."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from glassnet.classifier.private_copy import Function
 from glassnet.errors import InputError
 
 SQUASHES: dict[str, Callable[[Tensor], Tensor]] = {
@@ -17,6 +19,8 @@ SQUASHES: dict[str, Callable[[Tensor], Tensor]] = {
     "sigmoid": torch.sigmoid,
     "log_sigmoid": nn.functional.logsigmoid,
 }
+CURVES = ("sigmoid", "expit", "exp")
+WEIGHTED = ("linear", "conv1d", "conv2d", "matmul", "mm", "addmm", "bmm", "einsum")
 TINY = 1e-38  # about the least normal float32
 
 
@@ -24,9 +28,12 @@ class _Squashes(TorchFunctionMode):
     """Keeps the input of the last softmax or sigmoid. A module hook would miss a functional one."""
 
     last: Tensor | None = None
+    curved = False  # a sigmoid came after the last weights, as in an average of several models' probabilities
 
     def __torch_function__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
         name = getattr(func, "__name__", "").removeprefix("special_").split(".")[0].rstrip("_")
+        if name in CURVES or name.strip("_") in WEIGHTED:
+            self.curved = name in CURVES
         if name in SQUASHES or name == "expit":
             self.last = (args[0] if args else (kwargs or {})["input"]).clone()
         return func(*args, **(kwargs or {}))
@@ -45,7 +52,7 @@ class Output:
             scores = _scores(model(inputs.clone()), len(inputs), inputs.device)
         if scores.isnan().any():
             raise InputError("The model returns NaN. Check its weights, and the mean and std given.")
-        found = cls(_kind_by_values(model, scores))
+        found = cls(_kind_by_values(model, inputs, scores, curved=squashes.curved))
         if squashes.last is not None and squashes.last.numel() == scores.numel():
             before = squashes.last.reshape(scores.shape).float()
             matches = (k for k, squash in SQUASHES.items() if torch.allclose(squash(before), scores, atol=1e-4))
@@ -80,15 +87,29 @@ def two_sided(scores: Tensor) -> Tensor:
     return torch.cat([-scores, scores], dim=1) / 2 if scores.shape[1] == 1 else scores
 
 
-def _kind_by_values(model: nn.Module, scores: Tensor) -> str:
-    """For a model whose insides cannot be watched: a traced one, or a function."""
+def _kind_by_values(model: nn.Module, inputs: Tensor, scores: Tensor, *, curved: bool) -> str:
+    """For a model that cannot be watched (a traced one, a function), or that goes on after its squash."""
     in_unit_range = bool(((scores >= 0) & (scores <= 1)).all())
-    if in_unit_range and scores.shape[1] > 1 and bool(((scores.sum(1) - 1).abs() < 1e-3).all()):
+    if in_unit_range and scores.shape[1] > 1 and bool(((scores.sum(1) - 1).abs() < 1e-2).all()):  # bfloat16
         return "softmax"
     if isinstance(model, torch.jit.ScriptModule):
         steps = [node.kind() for node in model.inlined_graph.nodes() if node.kind().startswith("aten::")]
         return "sigmoid" if in_unit_range and any("sigmoid" in step for step in steps[-3:]) else "logits"
-    return "sigmoid" if in_unit_range and not list(model.parameters()) and hasattr(model, "function") else "logits"
+    return (
+        "sigmoid"
+        if in_unit_range and (curved or isinstance(model, Function)) and _is_bounded(model, inputs)
+        else "logits"
+    )
+
+
+def _is_bounded(model: nn.Module, inputs: Tensor) -> bool:
+    """Small logits may lie in 0..1 by chance. A probability stays there however wild the input."""
+    for gain in (100, -100):
+        with suppress(Exception), torch.no_grad():  # the user's own code may refuse such an input in any way
+            scores = _scores(model(inputs * gain), len(inputs), inputs.device)
+            if ((scores < 0) | (scores > 1.001)).any():
+                return False
+    return True
 
 
 def _scores(output: Any, count: int, device: torch.device) -> Tensor:
@@ -99,6 +120,8 @@ def _scores(output: Any, count: int, device: torch.device) -> Tensor:
     rows = [t for t in found if t.is_floating_point() and t.shape[:1] == (count,) and t.squeeze().ndim <= 2]
     if count == 1:  # the model may have squeezed the batch away
         rows = [t for t in found if t.is_floating_point() and t.squeeze().ndim <= 1]
+    if len(rows) == 2 and rows[0].shape == rows[1].shape:  # logits beside their own probabilities
+        rows = [z for z, p in (rows, rows[::-1]) if _squashes_to(z.reshape(count, -1), p.reshape(count, -1))] or rows
     if len(rows) != 1:
         shapes = ", ".join(str(tuple(t.shape)) for t in found) or f"a {type(output).__name__}"
         raise InputError(
@@ -106,6 +129,10 @@ def _scores(output: Any, count: int, device: torch.device) -> Tensor:
             f"({count}, classes), was expected. Wrap the model so that it returns the scores alone."
         )
     return rows[0].reshape(count, -1).to(device, torch.float32)
+
+
+def _squashes_to(logits: Tensor, probabilities: Tensor) -> bool:
+    return torch.allclose(two_sided(logits.float()).softmax(1)[:, -logits.shape[1] :], probabilities.float(), atol=2e-3)
 
 
 def _tensors(output: Any) -> list[Tensor]:

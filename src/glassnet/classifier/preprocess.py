@@ -33,6 +33,7 @@ class Preprocess:
     fill: tuple[int, int, int] = (0, 0, 0)
     interpolation: str = "bilinear"
     floor_crop: bool = False
+    cover: bool = False  # keep the photo's shape, and scale it until it covers the height and width of `resize`
     scale: float = 1.0  # 255 for a model that wants 0..255; `mean` and `std` are then in those units
     order: Literal["rgb", "bgr"] = "rgb"
     layout: Literal["nchw", "nhwc"] = "nchw"
@@ -66,9 +67,8 @@ class Preprocess:
     @property
     def frame(self) -> Frame:
         size = _sides(self.size, "size")
-        return Frame(
-            size, self.channels or 3, self.resize, self.letterbox, self.fill, self.interpolation, self.floor_crop
-        )
+        geometry = {name: getattr(self, name) for name in ("resize", "letterbox", "cover", "fill", "floor_crop")}
+        return Frame(size, self.channels or 3, interpolation=self.interpolation, **geometry)
 
     def __call__(self, pixels: Tensor) -> Tensor:
         """Pixels in 0..1, N x C x H x W, as the model wants them. Gradients flow through."""

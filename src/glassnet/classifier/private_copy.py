@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,9 @@ from torch import Tensor, nn
 from glassnet.errors import InputError, first_line
 
 Model = nn.Module | Callable[[Tensor], Any]
+
+# timm's, transformers' and torchvision's switches for running layers again in the backward pass, past our hooks
+RECOMPUTING = {"grad_checkpointing", "gradient_checkpointing", "memory_efficient"}
 
 
 class Function(nn.Module):
@@ -44,11 +48,34 @@ def private_copy(model: Model) -> nn.Module:
     except (TypeError, RuntimeError) as error:
         raise InputError(f"Cannot copy the model: {first_line(error)}. Remove that attribute first.") from error
     for parameter in ours.parameters():
-        parameter.requires_grad_(False).grad = None
+        parameter.requires_grad, parameter.grad = False, None  # a lazy one refuses requires_grad_()
+    for path, module in reversed(list(ours.named_modules())):
+        if path and "_orig_mod" in module._modules:  # a compiled backbone would hide its layers
+            ours.set_submodule(path, module.get_submodule("_orig_mod"))
     for module in ours.modules():
+        vars(module).update(dict.fromkeys(vars(module).keys() & RECOMPUTING, False))
         module.training = False  # an exported model refuses .eval()
         module._compiled_call_impl = None  # left by module.compile(), and bound to the original
-    return (ours if isinstance(ours, torch.fx.GraphModule) else ours.eval()).float()
+    if not isinstance(ours, torch.fx.GraphModule):
+        ours.eval()  # a `train` of the user's own often returns nothing
+    return ours.float()
+
+
+def refuse_unsettled(model: nn.Module) -> None:
+    """Layers that would take their numbers from our probe images, or from whatever else is in the batch."""
+    for name, module in model.named_modules():
+        if any(map(nn.parameter.is_lazy, module.parameters(recurse=False))):
+            raise InputError(f"The lazy layer {name!r} has no weights yet. Give the trained ones with --weights.")
+        if isinstance(module, nn.modules.batchnorm._BatchNorm) and module.running_mean is None:
+            raise InputError(
+                f"The batch norm {name!r} keeps no running statistics, so an image's class depends on the others "
+                "in its batch. Build it with track_running_stats=True, and run the training images through it."
+            )
+
+
+def is_quantised(model: nn.Module) -> bool:
+    """Whether it has torch's integer layers, which pass no gradient and keep their weights packed."""
+    return any(re.match(r"torch\.ao\.nn\.(intrinsic\.)?quantized\.", type(m).__module__) for m in model.modules())
 
 
 def _unwrapped(model: nn.Module) -> nn.Module:

@@ -6,7 +6,7 @@ import numpy as np
 
 from glassnet.classifier.layers import Layer
 
-IDLE = ("Identity", "Dropout", "Dropout2d", "DropPath", "Permute", "Flatten", "Rescaling")
+IDLE = ("Identity", "Dropout", "Dropout2d", "DropPath", "Permute", "Flatten", "Rescaling", "ZeroPadding2D")
 MOST = 5
 
 

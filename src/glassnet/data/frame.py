@@ -15,7 +15,8 @@ class Frame:
     """Resize a photo, then cut `size` from its centre, padding where it falls short.
 
     `resize` is the short side's new length, a height and width to stretch to, or None to stretch to
-    `size`. With `letterbox` the whole photo is fitted inside that, and keeps its shape.
+    `size`. With `letterbox` the whole photo is fitted inside that, and keeps its shape. With `cover`
+    it keeps its shape and fills that.
     """
 
     size: Size
@@ -25,6 +26,7 @@ class Frame:
     fill: tuple[int, int, int] = (0, 0, 0)
     interpolation: str = "bilinear"
     floor_crop: bool = False  # transformers rounds an odd margin down; torchvision rounds it to even
+    cover: bool = False
 
     def placement(self, photo: Size) -> tuple[Size, tuple[int, int]]:
         """The photo's size once resized, and the frame's top and left inside it."""
@@ -32,9 +34,9 @@ class Frame:
             return photo, (0, 0)
         h, w = photo
         goal = self.resize or self.size
-        if self.letterbox:
+        if self.letterbox or self.cover:
             box = (goal, goal) if isinstance(goal, int) else goal
-            scale = min(box[0] / h, box[1] / w)
+            scale = (min if self.letterbox else max)(box[0] / h, box[1] / w)
             goal = (max(1, round(h * scale)), max(1, round(w * scale)))
         elif isinstance(goal, int):
             goal = (goal, int(goal * w / h)) if h <= w else (int(goal * h / w), goal)
