@@ -7,7 +7,7 @@ import onnx
 import pytest
 import torch
 from onnx import helper, numpy_helper
-from samples import cheaply, pixels
+from samples import Small, Then, cheaply, pixels
 
 import glassnet as gn
 from glassnet.attribution import METHODS
@@ -63,6 +63,50 @@ def test_a_keras_file_that_carries_code_is_refused_and_scaling_is_never_guessed(
     assert gn.load(tmp_path / "b.keras", scale=255).preprocess == gn.Preprocess(
         size=4, channels=1, scale=255, layout="nhwc"
     )
+
+
+@pytest.mark.parametrize(
+    ("policy", "layout"),
+    [("mixed_bfloat16", "channels_last"), ("float16", "channels_last"), ("float32", "channels_first")],
+)
+def test_a_keras_model_runs_in_float32_whatever_its_policy_and_layout(keras, policy, layout):
+    def build(dtype, data_format):
+        return keras.Sequential(
+            [
+                keras.Input((16, 16, 3) if data_format == "channels_last" else (3, 16, 16)),
+                keras.layers.Rescaling(np.array([1 / 255]), dtype=dtype),
+                keras.layers.Conv2D(16, 3, activation="relu", data_format=data_format, dtype=dtype),
+                keras.layers.GlobalAveragePooling2D(data_format=data_format, dtype=dtype),
+                keras.layers.Dense(3, activation="softmax", dtype=dtype),
+            ]
+        )
+
+    model, twin = build(policy, layout), build("float32", "channels_last")
+    twin.set_weights(model.get_weights())
+    clfs = gn.load(model), gn.load(twin)
+    for method in ("saliency", "hires-cam"):
+        ours, right = (gn.explain(clf, pixels(2), method=method, target=1).maps for clf in clfs)
+        np.testing.assert_allclose(ours, right, atol=1e-4 * np.abs(right).max())
+    assert model.layers[1].dtype_policy.name == policy
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_exported_graphs_with_half_precision_and_several_outputs(tmp_path):
+    model = Small().eval()
+    expected = model(pixels()).softmax(1).detach()
+
+    def exported(after):
+        graph = Then(model, after).half().eval()
+        torch.onnx.export(graph, (pixels(1).half(),), tmp_path / "m.onnx", dynamo=False)
+        return gn.load(tmp_path / "m.onnx", mean=0, std=1)
+
+    def maps(z):
+        return z[:, :, None, None].expand(-1, -1, 4, 4)
+
+    for after in (lambda z: (z.argmax(1), z.softmax(1)), lambda z: (z, z.softmax(1), maps(z)), torch.squeeze):
+        np.testing.assert_allclose(exported(after).predict(pixels()).probabilities, expected, atol=2e-3)
+    with pytest.raises(gn.InputError, match=r"\(3, 3, 4, 4\)"):  # a segmenter
+        exported(maps)
 
 
 def write_onnx(path, batch):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from torch import Tensor, nn
 
 from glassnet.errors import InputError, extra, first_line
@@ -39,6 +40,9 @@ class KerasModel(nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.__dict__["keras_model"] = model
+        for layer in model._flatten_layers():  # a mixed policy would compute in half precision, whatever the weights
+            if layer.quantization_mode is None:
+                layer.dtype_policy = "float32"
         for name, layer in _leaves(model):
             self.add_module(name, type(type(layer).__name__, (Tap,), {})(layer))
 
@@ -107,7 +111,8 @@ def _loaded(model: Any) -> Loaded:
         raise InputError(f"The Keras model has {len(inputs)} inputs, and one for images was expected. Wrap it.")
     known = image_input(inputs[0].shape) if inputs else {}
     first = next((x for _, x in _leaves(model) if not type(x).__name__.startswith(("Random", "Resiz"))), None)
-    if type(first).__name__ == "Rescaling" and getattr(first, "scale", None) in (1 / 255, 1 / 127.5):
+    scale = np.asarray(getattr(first, "scale", 1) if type(first).__name__ == "Rescaling" else 1)
+    if np.allclose(scale, 1 / 255) or np.allclose(scale, 1 / 127.5):
         known |= {"scale": 255, "mean": 0, "std": 1}  # it scales its own pixels
     return Loaded(KerasModel(model), known=known)
 

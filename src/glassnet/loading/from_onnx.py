@@ -33,19 +33,19 @@ def read_onnx(path: Path) -> Loaded:
     (entry,) = inputs
     dtype, fixed = TYPES[entry.type], entry.shape[0] if entry.shape and isinstance(entry.shape[0], int) else 0
 
-    def run(batch: np.ndarray) -> list[np.ndarray]:
+    def run(batch: np.ndarray) -> dict[str, np.ndarray]:
         """An export often fixes the size of the batch, so a short one is filled up with copies."""
         filled = np.resize(batch, (fixed, *batch.shape[1:])) if fixed > 0 else batch
-        found = [x for x in session.run(names, {entry.name: np.ascontiguousarray(filled)}) if isinstance(x, np.ndarray)]
-        return [
-            x.reshape(len(filled), -1)[: len(batch)] if x.shape[:1] == (len(filled),) or fixed == 1 else x
-            for x in found
-        ]
+        outputs = zip(names, session.run(names, {entry.name: np.ascontiguousarray(filled)}), strict=True)
+        arrays = {name: x for name, x in outputs if isinstance(x, np.ndarray)}
+        if len(filled) == 1:  # the batch may have been squeezed away
+            return {name: x if x.shape[:1] == (1,) else x[None] for name, x in arrays.items()}
+        return {name: x[: len(batch)] for name, x in arrays.items() if x.shape[:1] == (len(filled),)}
 
     def onnx_model(pixels: Tensor) -> object:
         batch = (pixels.round().clamp(0, 255) if dtype == "uint8" else pixels).cpu().numpy().astype(dtype)
         parts = [run(batch[at : at + fixed]) for at in range(0, len(batch), fixed)] if fixed > 0 else [run(batch)]
-        return dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=False))
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     known = image_input(entry.shape) | ({"scale": 255, "mean": 0, "std": 1} if dtype == "uint8" else {})
     return Loaded(onnx_model, known=known)

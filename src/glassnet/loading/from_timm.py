@@ -21,12 +21,21 @@ def from_timm(name: str, weights: Path | None, size: tuple[int, int] | None) -> 
     config, classes = model.pretrained_cfg, None
     assert isinstance(config, dict)
     if weights is not None:
+        if not model.num_classes:  # published without a head
+            model, options = create(name, pretrained=False, size=size, num_classes=1)
         options["num_classes"] = load_weights(model, read_weights(weights), weights) or model.num_classes
-    elif config.get("label_names"):
+    elif labels := config.get("label_names"):
+        if isinstance(labels, Mapping):  # by index, which JSON has made text
+            labels = [labels.get(str(index), str(index)) for index in range(config["num_classes"])]
         described = config.get("label_descriptions") or {}
-        classes = [described.get(label, label) for label in config["label_names"]]
+        classes = [described.get(label, label) for label in labels]
     elif subset := infer_imagenet_subset(model):
         classes = ImageNetInfo(subset).label_descriptions()
+    elif not model.num_classes or (":" not in name and "clip" in name):
+        raise InputError(
+            f"timm:{name} gives an embedding, not a score for each class. Name a fine-tuned model, "
+            "or give your own fine-tuned weights with --weights."
+        )
     known = timm.is_model(name) and ":" not in name
     architecture = {"kind": "timm", "name": name, "num_classes": model.num_classes, **options} if known else None
     return Loaded(model, preprocess_of(model), classes, architecture)
@@ -61,8 +70,8 @@ def build_timm(architecture: Mapping[str, Any]) -> nn.Module:
     return timm.create_model(name, pretrained=False, **options)
 
 
-def preprocess_of(model: nn.Module) -> Preprocess:
-    """timm's own evaluation transform."""
+def preprocess_of(model: Any) -> Preprocess:
+    """timm's own evaluation transform, for whatever has a `pretrained_cfg`."""
     from timm.data import resolve_model_data_config
 
     config = resolve_model_data_config(model)
@@ -70,12 +79,14 @@ def preprocess_of(model: nn.Module) -> Preprocess:
     resized = floor(height / config["crop_pct"]), floor(width / config["crop_pct"])
     red, green, blue = (round(255 * value) for value in (tuple(config["mean"]) * 3)[:3])
     border = config["crop_mode"] == "border"
+    centre = not border and config["crop_mode"] != "squash"
     return Preprocess(
         size=(height, width),
         mean=config["mean"],
         std=config["std"],
         channels=channels,
-        resize=resized[0] if config["crop_mode"] == "center" and height == width else resized,
+        resize=resized[0] if centre and height == width else resized,
+        cover=centre and height != width,
         letterbox=border,
         fill=(red, green, blue) if border else (0, 0, 0),
         interpolation=config["interpolation"],

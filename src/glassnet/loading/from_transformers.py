@@ -13,9 +13,13 @@ from torch import nn
 from glassnet.classifier import Preprocess
 from glassnet.data.inputs import to_pixels
 from glassnet.errors import InputError, some
+from glassnet.loading.from_timm import preprocess_of
 from glassnet.loading.loaded import Loaded, downloading
 from glassnet.loading.weights import load_weights, read_weights
 from glassnet.randomness import generator
+
+# Their configs name further models, which would be fetched.
+WRAPPERS = ("timm_wrapper", "shieldgemma2")
 
 
 @contextmanager
@@ -43,15 +47,20 @@ def from_transformers(name: str, weights: Path | None, size: tuple[int, int] | N
             raise InputError(
                 f"hf:{name} is a multi-label model, which is not supported. Use one with one label an image."
             )
+        if config.problem_type == "regression":
+            raise InputError(f"hf:{name} predicts a number, not a class. Name an image classifier.")
         if weights is None:
             model, info = AutoModelForImageClassification.from_pretrained(
-                name, trust_remote_code=False, weights_only=True, output_loading_info=True
+                name, trust_remote_code=False, weights_only=True, dtype=torch.float32, output_loading_info=True
             )
         else:
             model, info = _with_weights(config, weights)
         try:
-            preprocess = _preprocess_of(AutoImageProcessor.from_pretrained(name, trust_remote_code=False))
-        except OSError:  # it has no preprocessing config, so the user is asked
+            if config.model_type == "timm_wrapper" and getattr(config, "pretrained_cfg", None):
+                preprocess: Preprocess | None = preprocess_of(config)
+            else:
+                preprocess = _preprocess_of(AutoImageProcessor.from_pretrained(name, trust_remote_code=False))
+        except (OSError, ValueError):  # it has no preprocessing config that ours can express, so the user is asked
             preprocess = None
     if missing := sorted(key for key in info["missing_keys"] if not key.endswith("num_batches_tracked")):
         raise InputError(
@@ -61,7 +70,9 @@ def from_transformers(name: str, weights: Path | None, size: tuple[int, int] | N
     classes = [model.config.id2label[i] for i in range(model.config.num_labels)]
     unnamed = len(classes) == 1 or classes[0] == "LABEL_0" or (weights is not None and not Path(name).is_dir())
     architecture = {"kind": "hf", "config": model.config.to_json_string(use_diff=False)}
-    return Loaded(model, preprocess, None if unnamed else classes, architecture)
+    return Loaded(
+        model, preprocess, None if unnamed else classes, None if config.model_type in WRAPPERS else architecture
+    )
 
 
 def _with_weights(config: Any, path: Path) -> tuple[Any, dict[str, Any]]:
@@ -72,11 +83,13 @@ def _with_weights(config: Any, path: Path) -> tuple[Any, dict[str, Any]]:
     heads = [value for key, value in state.items() if "classifier" in key and value.ndim == 2]
     if heads and len(heads[-1]) != config.num_labels:
         config.num_labels = len(heads[-1])
-    model = AutoModelForImageClassification.from_config(config)
+    model = AutoModelForImageClassification.from_config(config, trust_remote_code=False, dtype=torch.float32)
     try:
         load_weights(model, state, path)
     except InputError:
-        model, info = type(model).from_pretrained(None, config=config, state_dict=state, output_loading_info=True)
+        model, info = type(model).from_pretrained(
+            None, config=config, state_dict=state, dtype=torch.float32, output_loading_info=True
+        )
         if info["missing_keys"] or info["unexpected_keys"]:
             raise
     return model, {"missing_keys": []}
@@ -86,16 +99,22 @@ def build_transformers(architecture: Mapping[str, Any]) -> nn.Module:
     import json
 
     from transformers import AutoConfig, AutoModelForImageClassification
+    from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING_NAMES as CLASSIFIERS
 
-    settings = json.loads(architecture["config"], parse_int=_modest)
-    # These could name code or another repository to fetch.
-    settings = {
-        k: v for k, v in settings.items() if not k.startswith("_") and "implementation" not in k and k != "auto_map"
-    }
-    if "timm" in settings["model_type"]:
-        raise InputError("A timm model inside transformers cannot be stored in a model file. Load it as timm:NAME.")
+    settings = json.loads(architecture["config"], parse_int=_modest, object_hook=_inert)
+    # Checked first: the config of a detector asks the hub about its backbone as soon as it is made.
+    if (kind := settings["model_type"]) not in CLASSIFIERS or kind in WRAPPERS:
+        raise InputError(
+            f"A model file cannot hold a transformers model of the type {some([kind])}. "
+            "Load it as hf:NAME, with this file as --weights."
+        )
     config = AutoConfig.for_model(**settings)
     return AutoModelForImageClassification.from_config(config, trust_remote_code=False, dtype=torch.float32)
+
+
+def _inert(settings: dict[str, Any]) -> dict[str, Any]:
+    """Without the entries that could name code or another repository to fetch."""
+    return {k: v for k, v in settings.items() if not (k.startswith("_") or "implementation" in k or k == "auto_map")}
 
 
 def _modest(text: str) -> int:
@@ -122,12 +141,18 @@ def _preprocess_of(processor: Any) -> Preprocess | None:
         size = sides(processor.crop_size)
     if setting("crop_pct") and isinstance(resize, int):  # ConvNeXt's and ResNet's rule
         resize = int(resize / processor.crop_pct) if resize < 384 else None
-    normalised = setting("do_normalize")
+    if type(processor).__name__.startswith("Levit") and isinstance(resize, int):
+        resize = int(256 / 224 * resize)
+    mean, std = (processor.image_mean, processor.image_std) if setting("do_normalize") else (0, 1)
+    if setting("rescale_offset") and setting("do_rescale"):  # this and the next are EfficientNet's
+        mean = np.add(mean, 1)
+    if setting("include_top"):
+        std = np.multiply(std, processor.image_std)
     preprocess = Preprocess(
         size=size,
         resize=resize,
-        mean=processor.image_mean if normalised else 0,
-        std=processor.image_std if normalised else 1,
+        mean=mean,
+        std=std,
         scale=round(255 * (processor.rescale_factor if setting("do_rescale") else 1), 6),
         order="bgr" if setting("do_flip_channel_order") else "rgb",
         interpolation=Image.Resampling(int(setting("resample", Image.Resampling.BILINEAR))).name.lower(),

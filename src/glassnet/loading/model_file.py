@@ -16,6 +16,7 @@ from safetensors import SafetensorError, safe_open
 from torch import nn
 
 from glassnet.classifier import Classifier, Preprocess
+from glassnet.classifier.private_copy import is_quantised
 from glassnet.errors import InputError, choose, first_line
 from glassnet.files import PathLike, check_output, write_bytes
 from glassnet.layers import Stack
@@ -69,6 +70,8 @@ def save(clf: Classifier | Stack, path: PathLike) -> Path:
 
 def write_model(path: PathLike, header: Mapping[str, Any], module: nn.Module) -> Path:
     path = check_output(path, suffixes=(".safetensors",))
+    if is_quantised(module):
+        raise InputError("A quantised model's packed weights cannot be saved as safetensors. Use the float model.")
     # Cloned, since safetensors refuses tensors that share memory or are not contiguous.
     state = {k: v.cpu().clone(memory_format=torch.contiguous_format) for k, v in module.state_dict().items()}
     return write_bytes(path, safetensors.torch.save(state, metadata={KEY: json.dumps({"format": FORMAT, **header})}))
@@ -81,8 +84,8 @@ def read_model_file(path: Path) -> Loaded:
             raise InputError(f"'{path}' is a {header['task']} model, and an image classifier is needed here.")
         if (architecture := header["architecture"]) is None:
             raise InputError(
-                f"'{path}' holds the weights of a model that is defined in your own code. "
-                f"Load it as: file.py:factory --weights '{path}'"
+                f"'{path}' holds the weights of a model that is defined elsewhere. "
+                f"Name that model too, as in: file.py:factory --weights '{path}'"
             )
         model = restore(path, lambda: BUILDERS[architecture["kind"]](architecture), lambda built: built)
         return Loaded(

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
 from zipfile import BadZipFile
@@ -10,6 +11,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 
 from glassnet.errors import InputError, first_line, some
 
@@ -23,14 +25,16 @@ def read_weights(path: Path) -> dict[str, Tensor]:
     try:
         if path.suffix.lower() == ".safetensors":
             return load_file(path)
-        content = torch.load(path, map_location="cpu", weights_only=True)
+        with torch.serialization.safe_globals([Namespace]):  # timm's and torchvision's scripts save their options
+            content = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, SafetensorError, RuntimeError, EOFError, OSError, BadZipFile, LookupError) as error:
         why = "it holds more than tensors" if "Unsupported global" in str(error) else first_line(error)
         raise InputError(
             f"Cannot read '{path}' as weights: {why}. A whole pickled model can run code, so it is never "
             "opened. Export the weights where you trust it:\n"
             f"  model = torch.load({path.name!r}, weights_only=False)\n"
-            "  torch.save(model.state_dict(), 'weights.pt')"
+            "  torch.save(model.state_dict(), 'weights.pt')\n"
+            "From a training checkpoint, save the entry that holds the state dict."
         ) from error
     while isinstance(content, Mapping) and (
         nest := next((k for k in NESTS if isinstance(content.get(k), Mapping)), None)
@@ -44,8 +48,10 @@ def read_weights(path: Path) -> dict[str, Tensor]:
 
 def load_weights(model: nn.Module, weights: dict[str, Tensor], origin: object) -> int | None:
     """Load every key or refuse. A head of another size is resized; its new size is returned."""
-    expected = model.state_dict()
+    expected = model.state_dict(keep_vars=True)
     weights = _without_prefix(weights, expected)
+    tied = {id(expected[key]): value for key, value in weights.items() if key in expected}  # safetensors keeps one
+    weights = {key: tied[id(value)] for key, value in expected.items() if id(value) in tied} | weights
     optional = {key for key in expected if key.endswith("num_batches_tracked")}  # unused in eval mode
     missing = [key for key in expected if key not in weights and key not in optional]
     extra = [key for key in weights if key not in expected]
@@ -55,7 +61,7 @@ def load_weights(model: nn.Module, weights: dict[str, Tensor], origin: object) -
             f"'{origin}' does not fit the model: it {' and '.join(faults)}. Name the architecture it was trained with."
         )
     resized = None
-    for key in [key for key in weights if weights[key].shape != expected[key].shape]:
+    for key in [key for key in weights if not is_lazy(expected[key]) and weights[key].shape != expected[key].shape]:
         have, want = weights[key].shape, expected[key].shape
         owner = model.get_submodule(key.rpartition(".")[0])
         if not isinstance(owner, nn.Linear | nn.Conv2d) or have[1:] != want[1:] or resized not in (None, have[0]):
@@ -72,7 +78,13 @@ def load_weights(model: nn.Module, weights: dict[str, Tensor], origin: object) -
 
 def _without_prefix(weights: dict[str, Tensor], expected: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """Undo DataParallel and torch.compile, and the one attribute name that a training wrapper adds."""
-    bare = {WRAPPERS.sub("", key).replace("._orig_mod.", "."): value for key, value in weights.items()}
+    own = {_unwrapped(key): key for key in expected}  # the model may be wrapped too
+    bare = {_unwrapped(key): value for key, value in weights.items()}
     inner = {key.partition(".")[2]: value for key, value in bare.items()}
-    options = [weights, bare, inner] if len({key.partition(".")[0] for key in bare}) == 1 else [weights, bare]
-    return max(options, key=lambda option: len(option.keys() & expected.keys()))
+    options = [bare, inner] if len({key.partition(".")[0] for key in bare}) == 1 else [bare]
+    renamed = [{own.get(key, key): value for key, value in option.items()} for option in options]
+    return max([weights, *renamed], key=lambda option: len(option.keys() & expected.keys()))
+
+
+def _unwrapped(key: str) -> str:
+    return WRAPPERS.sub("", key).replace("._orig_mod.", ".")
