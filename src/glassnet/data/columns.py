@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 from scipy.stats import skew
 
-from glassnet.data.cells import DATE, MARKS, is_missing, number
+from glassnet.data.cells import DATE, is_missing, number
 from glassnet.data.labels import plain
 from glassnet.data.tables import Table
 from glassnet.errors import InputError, some
@@ -78,7 +78,7 @@ def kind_of(cells: Sequence[str]) -> str:
     total = counts.total()
     fitting = {
         "date": [cell for cell in counts if DATE.fullmatch(cell)],
-        "number": [cell for cell in counts if any(number(cell, mark) is not None for mark in MARKS)],
+        "number": [cell for cell in counts if number(cell, ".") is not None or number(cell, ",") is not None],
     }
     for kind, fit in fitting.items():
         strays, spellings = total - sum(counts[cell] for cell in fit), len(counts) - len(fit)
