@@ -1,6 +1,7 @@
 """Whether a change too small to see makes the model wrong."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from glassnet.attacks import attack
 from glassnet.auditing.evidence import SAMPLE, Evidence
 from glassnet.auditing.wording import count, figure
 from glassnet.data.decoded import chunks
+from glassnet.distributed import divided
 from glassnet.errors import Unsupported
 from glassnet.intervals import proportion
 from glassnet.randomness import generator
@@ -36,10 +38,15 @@ class _Siege:
     def run(self, levels: int, most: int | None = None, **options: Any) -> None:
         evidence = self.evidence
         for part in chunks(np.flatnonzero(self.by == "")[:most], SAMPLE):
-            pixels, labels = evidence.scored.pixels(self.rows[part]), evidence.labels[self.rows[part]]
-            result = attack(evidence.clf, pixels, labels, epsilon=levels / 255, seed=evidence.seed, **options)
-            self.fell_at[part[result.fooled]], self.by[part] = levels, result.by
-            self.cards += [_card(evidence, result, i) for i in np.flatnonzero(result.fooled)[: 4 - len(self.cards)]]
+            results = divided(partial(self._attack, part, epsilon=levels / 255, **options), len(part))
+            self.by[part] = np.concatenate([result.by for result in results])
+            self.fell_at[part[self.by[part] != ""]] = levels
+            for result in results:
+                self.cards += [_card(evidence, result, i) for i in np.flatnonzero(result.fooled)[: 4 - len(self.cards)]]
+
+    def _attack(self, part: np.ndarray, share: slice, **options: Any) -> Attack:
+        evidence, rows = self.evidence, self.rows[part[share]]
+        return attack(evidence.clf, evidence.scored.pixels(rows), evidence.labels[rows], seed=evidence.seed, **options)
 
 
 def adversarial(evidence: Evidence, threshold: float) -> Finding:

@@ -1,8 +1,7 @@
 """The wrapper that every method talks to."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,27 +10,26 @@ import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from glassnet.classifier.devices import batch_size_for, pick_device
-from glassnet.classifier.fast import faster
 from glassnet.classifier.layers import OUTPUT, Layer, collect, find_layers, summarise, visiting
-from glassnet.classifier.outputs import Output, two_sided
-from glassnet.classifier.preprocess import Preprocess, likely_channels
-from glassnet.classifier.private_copy import Model, is_quantised, private_copy, refuse_unsettled
-from glassnet.classifier.probe import alike, probe_pixels
+from glassnet.classifier.outputs import two_sided
+from glassnet.classifier.preprocess import Preprocess
+from glassnet.classifier.private_copy import Model, is_quantised, private_copy
 from glassnet.classifier.rectifiers import Rectifiers
+from glassnet.classifier.runner import Runner
 from glassnet.classifier.stages import map_candidates
 from glassnet.classifier.targets import target_gradient
 from glassnet.data import Decoded
+from glassnet.data.decoded import chunks
 from glassnet.data.inputs import Images, input_names, list_images, to_pixels
 from glassnet.data.labels import ClassIndex, made_unique
 from glassnet.data.photos import Source
-from glassnet.errors import InputError, Unsupported, closest, first_line
+from glassnet.distributed import divided
+from glassnet.errors import InputError, Unsupported, closest
 from glassnet.progress import checkpoint, track
-from glassnet.randomness import seeded
 from glassnet.results import Prediction, Summary
 
 
-class Classifier:
+class Classifier(Runner):
     """Pixels in 0..1 (N x C x H x W) in, float32 logits (N x K, K >= 2) out. `gn.load` makes one.
 
     It works on its own copy of the model. Methods take and return tensors on the CPU and split them
@@ -53,23 +51,13 @@ class Classifier:
         self.name = name or getattr(model, "__name__", type(model).__name__)
         self.architecture = architecture  # how our file format rebuilds the model; None if it cannot
         self.files = files  # what it was loaded from, which a repair must not overwrite
-        self.device = pick_device(device or (None if isinstance(model, nn.Module) else "cpu"))
-        self.seed = seed
-        self.batch_size = batch_size_for(preprocess.frame.size, self.device)
-        with self._running():
-            self._model = private_copy(model).to(self.device)
-            refuse_unsettled(self._model)
-            self.preprocess, self._output = self._first_run(preprocess)
-            self.frame = self.preprocess.frame
-            first, second = (self._run(self._model, self._probe()) for _ in range(2))
-        self.is_random = not torch.allclose(first, second, rtol=1e-4, atol=1e-4 * float(first.abs().max()))
-        count = first.shape[1]
+        super().__init__(model, preprocess, device, seed)
+        count = self._outputs
         if classes is not None and len(classes) != count:
             raise InputError(f"The model has {count} classes, but {len(classes)} names came. Give one for each.")
         self.named = classes is not None
         self.classes = made_unique([str(name) for name in (range(count) if classes is None else classes)])
         self.class_index = ClassIndex(self.classes)
-        self._twins: dict[str, bool] = {}  # by layer: whether the fast twin computes the same there
 
     def __repr__(self) -> str:
         return f"Classifier({self.name!r}, {len(self.classes)} classes, size {self.frame.size}, {self.device})"
@@ -86,7 +74,12 @@ class Classifier:
 
     def score(self, images: Decoded) -> np.ndarray:
         """The logits of a whole data set."""
-        return np.concatenate([self.logits(p).numpy() for _, p in images.batches(self.batch_size, "Scoring")])
+
+        def share(rows: slice) -> np.ndarray:
+            batches = track(chunks(np.arange(len(images))[rows], self.batch_size), "Scoring")
+            return np.concatenate([self.logits(images.pixels(batch)).numpy() for batch in batches])
+
+        return np.concatenate(divided(share, len(images)))
 
     def list_images(self, images: Images) -> list[Source]:
         return list_images(images, channels=self.frame.channels)
@@ -98,9 +91,6 @@ class Classifier:
         for start in track(range(0, len(sources), self.batch_size), description):
             rows = slice(start, start + self.batch_size)
             yield rows, to_pixels(sources[rows], self.frame)
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        return self._run(self._fast, pixels)
 
     def logits(self, pixels: Tensor) -> Tensor:
         (logits,) = self._batched(lambda batch: (self.forward(batch),), pixels)
@@ -281,90 +271,5 @@ class Classifier:
         with self._pass(gradients=True):
             yield
 
-    @cached_property
-    def _fast(self) -> nn.Module:
-        if self.is_random:
-            return self._model
-        with self._running():
-            return faster(self._model, self.preprocess(self._probe()), self._output.logits)
-
-    def _twin_has(self, layer: str) -> bool:
-        if layer not in self._twins:
-            with self._running():
-                fast, plain = (
-                    collect(model, partial(self._run, model, self._probe()), [layer])[layer]
-                    for model in (self._fast, self._model)
-                )
-            self._twins[layer] = alike(fast, plain)
-        return self._twins[layer]
-
-    def _run(self, model: nn.Module, pixels: Tensor) -> Tensor:
-        checkpoint()
-        return self._output.logits(model, self.preprocess(pixels))
-
     def _input_gradient(self, batch: Tensor, targets: Tensor) -> tuple[Tensor, ...]:
         return (target_gradient(self.forward(batch.requires_grad_()), targets, batch),)
-
-    def _batched(
-        self, work: Callable[..., tuple[Tensor, ...]], *tensors: Tensor, gradients: bool = False
-    ) -> list[Tensor]:
-        shape = (self.frame.channels, *self.frame.size)
-        if tensors[0].shape[1:] != shape:
-            raise InputError(f"Pixels of shape {tuple(tensors[0].shape)} came, not N×{shape}. Use clf.pixels(images).")
-        results = []
-        with self._pass(gradients=gradients):
-            for batch in zip(*(tensor.split(self.batch_size) for tensor in tensors), strict=True):
-                ours = (t.detach().to(self.device, copy=True, memory_format=torch.contiguous_format) for t in batch)
-                results.append([result.detach().float().cpu() for result in work(*ours)])  # a forward may autocast
-            return [torch.cat(parts) for parts in zip(*results, strict=True)]
-
-    @contextmanager
-    def _pass(self, *, gradients: bool) -> Iterator[None]:
-        # cuDNN refuses a recurrent layer's backward pass in eval mode.
-        recurrent = (
-            gradients and self.device.type == "cuda" and any(isinstance(m, nn.RNNBase) for m in self._model.modules())
-        )
-        with (
-            self._running(gradients=gradients),
-            torch.backends.cudnn.flags(enabled=not recurrent, deterministic=True, allow_tf32=False),
-        ):
-            try:
-                yield
-            except RuntimeError as error:
-                if "torch.utils.checkpoint" not in str(error):
-                    raise
-                raise InputError(
-                    "The model calls torch.utils.checkpoint in eval mode, which breaks this method's gradients. "
-                    "Call it only `if self.training`."
-                ) from error
-
-    @contextmanager
-    def _running(self, *, gradients: bool = False) -> Iterator[None]:
-        """Float32 and our own seed, whatever `no_grad`, `inference_mode` or autocast the caller is in."""
-        with (
-            torch.inference_mode(False),
-            torch.set_grad_enabled(gradients),
-            torch.autocast(self.device.type, enabled=False),
-            seeded(self.seed),
-        ):
-            yield
-
-    def _probe(self) -> Tensor:
-        return probe_pixels(self.frame.channels, self.frame.size).to(self.device)
-
-    def _first_run(self, preprocess: Preprocess) -> tuple[Preprocess, Output]:
-        failures: list[Exception] = []
-        for channels in (preprocess.channels,) if preprocess.channels else likely_channels(self._model):
-            settled = replace(preprocess, channels=channels)
-            try:
-                probe = probe_pixels(channels, settled.frame.size).to(self.device)
-                return settled, Output.learn(self._model, settled(probe))
-            except InputError:
-                raise
-            except Exception as error:  # the user's own code may raise anything
-                failures.append(error)
-        height, width = preprocess.frame.size
-        raise InputError(
-            f"The model failed on a batch of {height}×{width} images: {first_line(failures[0])}. "
-            "Check the size, channels and layout that it was built for (--size)."
-        ) from failures[0]

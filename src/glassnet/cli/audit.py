@@ -39,31 +39,35 @@ def audit(
     """What a model looks at, when it fails, and whether it learned a shortcut."""
     from glassnet.auditing.auditor import checks_for
     from glassnet.data.reading import check_exists
+    from glassnet.distributed import together
     from glassnet.results.report import matching, report_paths
 
     if more_groups and not groups:  # they are the columns after the first in `--groups sex age`
         raise InputError(f"audit takes one MODEL and one DATA, but {more_groups[0]!r} came as well. Leave it out.")
     page, _ = report_paths(out, [*model.files, data])
     check_exists(data)
-    loaded = model.open()
-    checks = matching(options.names(only) or "all", list(checks_for(loaded)))
-    gates = options.names(fail_on)
-    matching(gates, checks)  # a misspelled check is told now
-    thresholds = dict(map(_threshold, options.names(threshold)))
-    report = gn.audit(
-        loaded,
-        data,
-        target=target,
-        masks=masks,
-        mask_values=options.whole_numbers(mask_values, "--mask-values"),
-        only=checks,
-        thresholds=thresholds,
-        allow=options.names(allow),
-        groups=options.names(groups) + (more_groups or []),
-        accuracy=accuracy,
-        thorough=thorough,
-        seed=model.seed,
-    )
+    with together() as team:
+        loaded = model.open()
+        checks = matching(options.names(only) or "all", list(checks_for(loaded)))
+        gates = options.names(fail_on)
+        matching(gates, checks)  # a misspelled check is told now
+        thresholds = dict(map(_threshold, options.names(threshold)))
+        report = gn.audit(
+            loaded,
+            data,
+            target=target,
+            masks=masks,
+            mask_values=options.whole_numbers(mask_values, "--mask-values"),
+            only=checks,
+            thresholds=thresholds,
+            allow=options.names(allow),
+            groups=options.names(groups) + (more_groups or []),
+            accuracy=accuracy,
+            thorough=thorough,
+            seed=model.seed,
+        )
+    if not team.leads:
+        return
     report.save(page)
     if as_json:
         say_json(report.to_dict())

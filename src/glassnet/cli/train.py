@@ -50,31 +50,35 @@ def train(
     seed: Seed = 0,
 ) -> None:
     """Train a model on images, a table, sentences or clips. Ctrl-C keeps the best model so far."""
+    from glassnet.distributed import together
     from glassnet.tasks.trained import curves_path
 
     check_output(curves_path(check_output(out, suffixes=(".safetensors",), inputs=[data, test])))
     partial = check_output(out.with_suffix(".partial.safetensors"))  # what a crash or a kill leaves behind
     checkpoint = check_output(out.with_suffix(".checkpoint"), inputs=[data, test])
-    trained = gn.train(
-        data,
-        checkpoint=checkpoint,
-        resume=resume,
-        task=task,
-        net=net,
-        target=target,
-        kind=kind,
-        text=names(text) or None,
-        ignore=names(ignore) or None,
-        test=test,
-        epochs=epochs,
-        size=sides(size, "--size"),
-        learning_rate=learning_rate,
-        augment=augment,
-        adversarial=None if adversarial is None else number(adversarial, "--adversarial"),
-        seed=seed,
-        device=device,
-        on_best=lambda model: gn.save(model, partial),
-    )
+    with together() as team:
+        trained = gn.train(
+            data,
+            checkpoint=checkpoint,
+            resume=resume,
+            task=task,
+            net=net,
+            target=target,
+            kind=kind,
+            text=names(text) or None,
+            ignore=names(ignore) or None,
+            test=test,
+            epochs=epochs,
+            size=sides(size, "--size"),
+            learning_rate=learning_rate,
+            augment=augment,
+            adversarial=None if adversarial is None else number(adversarial, "--adversarial"),
+            seed=seed,
+            device=device,
+            on_best=lambda model: gn.save(model, partial),
+        )
+    if not team.leads:
+        return
     history = trained.history
     saved = trained.save(partial if history.interrupted and out.exists() else out)
     if saved != partial:

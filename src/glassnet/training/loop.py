@@ -13,12 +13,14 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from glassnet.distributed import team
 from glassnet.errors import InputError
 from glassnet.layers import BatchNormalization
 from glassnet.progress import note, track
 from glassnet.randomness import generator, seeded
 from glassnet.results import History
 from glassnet.training.checkpoint import AFRESH, Fingerprint, active, random_state, set_random_state
+from glassnet.training.parallel import averaging, follow_leader, own_share
 
 Measure = Callable[[Tensor, Tensor], Tensor]  # of outputs and truths; the batch's mean
 WARM_UP = 0.1  # the share of steps over which the learning rate rises, before it falls to 0
@@ -43,10 +45,10 @@ class Examples:
             draws.permutation(self.count) if draws else np.arange(self.count), ceil(self.count / size)
         )
 
-    def batches(self, rows: list[np.ndarray], device: torch.device) -> Iterator[tuple[Any, Tensor]]:
-        for inputs, truths in map(self.take, rows):
-            moved = tuple(part.to(device) for part in inputs) if isinstance(inputs, tuple) else inputs.to(device)
-            yield moved, truths.to(device)
+    def batch(self, rows: np.ndarray, device: torch.device) -> tuple[Any, Tensor]:
+        inputs, truths = self.take(rows)
+        moved = tuple(part.to(device) for part in inputs) if isinstance(inputs, tuple) else inputs.to(device)
+        return moved, truths.to(device)
 
 
 def accuracy(logits: Tensor, labels: Tensor) -> Tensor:
@@ -82,7 +84,8 @@ def fit(
     stay. `clip` limits the gradient's norm. Ctrl-C ends training early, once there are best weights to keep.
     """
     started, device = time.perf_counter(), next(module.parameters()).device
-    run, metrics = forward or module, metrics or {}
+    run, metrics, ours = forward or module, metrics or {}, team()
+    learn = averaging(module, run, ours)
     steps = len(training.rows(None, batch_size))
     schedules = [_rise_and_fall(optimizer, epochs * steps) for optimizer in optimizers if schedule]
     history: dict[str, list[float]] = defaultdict(list)
@@ -91,19 +94,22 @@ def fit(
     checkpoint = active()
     saved, parts = checkpoint.begin() if checkpoint else None, list[Any]([module, *optimizers, *schedules])
 
-    def batches(epoch: int) -> Iterator[tuple[Any, Tensor]]:
-        rows = training.rows(generator(seed, "epoch", epoch), batch_size)
-        for batch in track(training.batches(rows, device), f"Epoch {epoch}/{epochs}", total=len(rows)):
+    def batches(epoch: int) -> Iterator[tuple[Any, Tensor, float]]:
+        shares = [own_share(rows, ours) for rows in training.rows(generator(seed, "epoch", epoch), batch_size)]
+        for rows, weight in track(shares, f"Epoch {epoch}/{epochs}"):
+            inputs, truths = training.batch(rows, device)
             if checkpoint and epoch == 1:
-                fingerprint.add(*batch)
-            yield batch
+                fingerprint.add(inputs, truths)
+            yield inputs, truths, weight
 
     def train(epoch: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         _set_training(module, fine_tune)
-        for inputs, truths in batches(epoch):
-            outputs = run(perturb(inputs, truths) if perturb else inputs)
+        if ours.size > 1:  # each process draws its own dropout and augmentation
+            torch.manual_seed(int(generator(seed, "process", ours.rank, epoch).integers(2**63)))
+        for inputs, truths, weight in batches(epoch):
+            outputs = learn(perturb(inputs, truths) if perturb else inputs)
             module.zero_grad()
-            (value := loss(outputs, truths)).backward()
+            ((value := loss(outputs, truths)) * weight).backward()
             if clip:
                 nn.utils.clip_grad_norm_(module.parameters(), clip)
             for optimizer in optimizers:
@@ -111,11 +117,14 @@ def fit(
             for rate in schedules:
                 rate.step()
             yield value.detach(), outputs.detach(), truths
+        follow_leader(module, ours)
 
     @torch.no_grad()
     def validate(examples: Examples) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         module.eval()
-        for inputs, truths in examples.batches(examples.rows(None, batch_size), device):
+        every = examples.rows(None, batch_size)
+        for rows in every[ours.share(len(every))] if len(every) >= ours.size else every:
+            inputs, truths = examples.batch(rows, device)
             outputs = run(inputs)
             yield loss(outputs, truths), outputs, truths
 
@@ -123,7 +132,7 @@ def fit(
         with seeded(seed), torch.enable_grad():
             if saved:
                 deque(batches(1), maxlen=0)
-                if saved["data"] != str(fingerprint):
+                if ours.leads and saved["data"] != str(fingerprint):
                     raise InputError(f"The checkpoint was saved with other data. {AFRESH}")
                 for part, state in zip(parts, saved["parts"], strict=True):
                     part.load_state_dict(state)
@@ -141,12 +150,12 @@ def fit(
                     best = (inf, epoch, {})
                 elif (score := scores.get("val_loss", -epoch)) < best[0]:
                     best = (score, epoch, copy.deepcopy(module.state_dict()))
-                if checkpoint and epoch:
+                if checkpoint and epoch and ours.leads:
                     progress = {"epoch": epoch, "best": best, "history": dict(history), "data": str(fingerprint)}
                     checkpoint.keep(
                         {**progress, "parts": [x.state_dict() for x in parts], "random": random_state(device)}
                     )
-                if on_best and keep_best and best[1] == epoch:
+                if on_best and keep_best and best[1] == epoch and ours.leads:
                     on_best()
                 if on_epoch is None:
                     note(progress_line(epoch, epochs, scores))
@@ -194,7 +203,8 @@ def _means(batches: Iterator[tuple[Tensor, Tensor, Tensor]], metrics: Mapping[st
     for loss, outputs, truths in batches:  # summed on the device, which is not waited for until the end
         values = torch.stack([loss, *(measure(outputs, truths) for measure in metrics.values())])
         totals, count = totals.to(values.device) + values * len(truths), count + len(truths)
-    return dict(zip(("loss", *metrics), (totals / count).tolist(), strict=True))
+    *sums, count = team().summed(torch.cat([totals, totals.new_tensor([count])])).tolist()
+    return {name: total / count for name, total in zip(("loss", *metrics), sums, strict=True)}
 
 
 def _refuse_divergence(scores: dict[str, float], epoch: int) -> None:

@@ -1,0 +1,80 @@
+"""Several processes under `torchrun`. Each runs the whole job, and they divide its passes through the model."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+from torch import distributed as dist
+
+from glassnet.errors import InputError, Unsupported
+
+T = TypeVar("T")
+FEWEST = 4  # rows. A probe has fewer: one process may remember its result while another still needs it.
+
+
+@dataclass(frozen=True)
+class Team:
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the one process that writes files."""
+        return self.rank == 0
+
+    def share(self, count: int) -> slice:
+        return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
+
+    def summed(self, values: Tensor) -> Tensor:
+        if self.size > 1:
+            dist.all_reduce(values)
+        return values
+
+
+ALONE = Team()
+_TEAM = ContextVar("team", default=ALONE)
+
+
+def team() -> Team:
+    """Only inside `together`: a caller's own process group is none of ours."""
+    return _TEAM.get()
+
+
+@contextmanager
+def together() -> Iterator[Team]:
+    """Join the other processes, if `torchrun` started any. Only the leader shows progress."""
+    with ExitStack() as stack:
+        if "TORCHELASTIC_RUN_ID" in os.environ and int(os.environ["WORLD_SIZE"]) > 1:
+            if gpus := torch.cuda.device_count():
+                torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
+            dist.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo")
+            stack.callback(dist.destroy_process_group)
+            stack.callback(_TEAM.reset, _TEAM.set(Team(dist.get_rank(), dist.get_world_size())))
+            if not team().leads:
+                stack.enter_context(redirect_stderr(stack.enter_context(open(os.devnull, "w", encoding="utf-8"))))  # noqa: PTH123
+        yield team()
+
+
+def divided(work: Callable[[slice], T], count: int) -> list[T]:
+    """`work` for each process's share of `count` rows, in order. Every process gets all the results, or the error."""
+    ours = team()
+    if ours.size == 1 or count < max(FEWEST, ours.size):
+        return [work(slice(0, count))]
+    token = _TEAM.set(ALONE)  # a share is not divided again
+    try:
+        own: T | InputError = work(ours.share(count))
+    except InputError as error:
+        own = (Unsupported if isinstance(error, Unsupported) else InputError)(str(error))
+    finally:
+        _TEAM.reset(token)
+    results: list = [None] * ours.size
+    dist.all_gather_object(results, own)
+    for result in results:
+        if isinstance(result, InputError):
+            raise result
+    return results
