@@ -2,12 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 export DENO_NO_UPDATE_CHECK = 1
 
-.PHONY: demo test lint format
+.PHONY: demo test pytest lint format
 
 demo: .venv/installed
 	$(BIN)/glassnet demo
 
-test: lint
+test: lint pytest
+
+pytest: .venv/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -ra --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-dev

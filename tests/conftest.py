@@ -12,7 +12,8 @@ from glassnet.lessons.textured_digits import textured_digits
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
-SLOWEST = ["test_real_data.py", "test_cues.py", "test_commands.py", "test_repair.py", "test_audit.py"]
+SLOWEST = [
+"test_real_data.py", "test_commands.py", "test_cues.py", "test_repair.py", "test_audit.py", "test_rooms.py", "test_distributed.py", "test_foreign_models.py",]
 
 
 def pytest_collection_modifyitems(items):

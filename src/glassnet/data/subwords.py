@@ -1,6 +1,7 @@
 """Sentences as numbered subwords, and back."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Self
@@ -9,6 +10,7 @@ from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, train
 
 RESERVED = 3  # the first numbers are the decoder's own, so no text can spell them
 WORD = r" ?[\p{L}\p{M}]+['\x{2019}]?| ?\p{N}| ?[^\s\p{L}\p{M}\p{N}]|\s+"  # l'eau is l' and eau; digits stand alone
+JOINED = re.compile(r"[\w'\u2019]\w")  # two characters of one word
 
 
 def tidy(text: str) -> str:
@@ -54,9 +56,7 @@ class Subwords:
         starts = [0]
         for at in range(1, len(numbers)):
             before, piece = self._text(numbers[starts[-1] : at]), self._text(numbers[at : at + 1])
-            if "\N{REPLACEMENT CHARACTER}" not in before + piece[:1] and not (
-                before[-1].isalnum() and piece[0].isalnum()
-            ):
+            if "\N{REPLACEMENT CHARACTER}" not in before + piece[:1] and not JOINED.fullmatch(before[-1] + piece[0]):
                 starts += [at] * bool(before.strip())
         runs = map(slice, starts, [*starts[1:], len(numbers)])
         return [(self.decode(numbers[run]), run) for run in runs]
