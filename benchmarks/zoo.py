@@ -117,7 +117,7 @@ def examine(name, *, repairing=True):
     maps = gn.explain(clf, images)
     assert min(clf.layer(maps.layer).grid) > 1 and (maps.maps.std(axis=(1, 2)) > 0).any()
 
-    attack = gn.attack(clf, images, method="pgd", epsilon=64 / 255)
+    attack = gn.attack(clf, images, epsilon=64 / 255)
     assert attack.fooled.any() and np.abs(attack.images - images.numpy()).max() <= 64 / 255 + 1e-6
     assert (clf.predict(attack.images).indices != attack.before).tolist() == attack.fooled.tolist()
 

@@ -13,7 +13,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SLOWEST = [
-"test_real_data.py", "test_commands.py", "test_cues.py", "test_repair.py", "test_audit.py", "test_rooms.py", "test_distributed.py", "test_foreign_models.py",]
+    "test_real_data.py",
+    "test_commands.py",
+    "test_cues.py",
+    "test_repair.py",
+    "test_audit.py",
+    "test_rooms.py",
+    "test_distributed.py",
+    "test_foreign_models.py",
+]
 
 
 def pytest_collection_modifyitems(items):

@@ -74,6 +74,11 @@ def test_maps_keep_their_height_and_width_apart_from_their_channels(tmp_path):
 
 def test_it_goes_straight_into_the_other_tools_and_is_left_alone(model):
     before = model.get_weights()
+    right = pytest.approx(model.evaluate(BYTES, LABELS)[1])
+    assert gn.evaluate(model, (BYTES, LABELS)).accuracy == right
+    assert gn.audit(model, (BYTES, LABELS), only="accuracy").findings[0].status == "ok"
+    with pytest.raises(gn.InputError, match="at least 10 training images"):
+        gn.repair(model, (BYTES[:50], LABELS[:50]))
     assert gn.explain(model, BYTES[:2]).maps.shape == (2, 8, 8)
     assert gn.attack(model, BYTES[:8], LABELS[:8], method="pgd", epsilon=0.3).fooled.sum() >= 6
     assert gn.visualize(model, target=3, steps=24).probabilities[0] > 0.9
@@ -96,6 +101,7 @@ def test_a_saved_model_is_a_model_for_the_commands(model, run, tmp_path):
 
 
 def test_a_model_of_anything_else_is_refused_by_name(run, tmp_path):
+    assert json.loads(run("summary", FIXTURE, "--json")[1])["weights"] == 145
     status, _, error = run("explain", FIXTURE, "photo.png")
     assert status == 2 and "takes sequences" in error
     sizer = gn.Sequential([gn.Input((8, 8)), gn.Flatten(), gn.Dense(1)])

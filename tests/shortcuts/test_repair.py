@@ -9,7 +9,11 @@ from safetensors.torch import load_file
 from torch import nn
 
 import glassnet as gn
+from glassnet.data.arrays import from_arrays
 from glassnet.nets.lee import lee
+from glassnet.shortcuts import CUES
+from glassnet.shortcuts.pool import Pool
+from glassnet.shortcuts.repairing import _takes_up
 from glassnet.shortcuts.retraining import Retraining
 
 
@@ -100,3 +104,18 @@ def test_data_that_lacks_a_class_is_refused(planted):
     clf, data = planted
     with pytest.raises(gn.InputError, match="fewer of '8'"):
         gn.repair(clf, data[data.labels < 2])
+
+
+def test_a_repair_that_turns_to_an_unused_cue_is_noticed():
+    """Class 0 has a bright top half, and an orange cast that only the second model looks at."""
+    labels, images = np.arange(80) % 2, np.random.default_rng(0).integers(40, 90, (80, 16, 16, 3))
+    images[labels == 0, :8] += 80
+    images[labels == 1, 8:] += 80
+    images[labels == 0] += np.array([50, 15, -30])
+    by_shape, by_colour = (
+        gn.load(lambda x, f=f: f(x).mean((1, 2))[:, None] * torch.tensor([30, -30]), preprocess=gn.Preprocess(size=16))
+        for f in (lambda x: x[:, 1, :8] - x[:, 1, 8:], lambda x: x[:, 0] - x[:, 2] - 0.15)
+    )
+    pool = Pool.draw(from_arrays(images, labels, masks=np.tile(np.eye(16, dtype=bool), (80, 1, 1))), by_shape, seed=0)
+    cue = CUES["colour"](pool)
+    assert cue.links and _takes_up(by_colour, cue, pool) and not _takes_up(by_shape, cue, pool)

@@ -16,7 +16,9 @@ def map_candidates(layers: dict[str, Layer]) -> list[Layer]:
     In a transformer these are the normalisations: the last block's patches no longer reach the class
     token, so its input is the latest point with a gradient.
     """
-    spatial = [x for x in reversed(layers.values()) if min(x.grid) > 1 and x.kind not in IDLE]
+    spatial = [
+        x for x in reversed(layers.values()) if min(x.grid) > 1 and x.kind not in (*IDLE, "Softmax")
+    ]  # attention is no map
     useful = [x for x in spatial if x.layout != "tokens" or "Norm" in x.kind] or spatial
     return sorted(useful, key=lambda layer: min(layer.grid) < 3)
 

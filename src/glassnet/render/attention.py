@@ -16,7 +16,7 @@ def word_grid(weights: np.ndarray, down: Sequence[str], across: Sequence[str]) -
     axis.set_xticks(range(len(across)), across, rotation=45, ha="left", rotation_mode="anchor", parse_math=False)
     axis.set_yticks(range(len(down)), down, parse_math=False)
     axis.tick_params(length=0)
-    figure.colorbar(shown, label="attention", shrink=0.8)
+    figure.colorbar(shown, shrink=0.8, format="{x:.0%}")
     return figure
 
 

@@ -13,21 +13,27 @@ from glassnet.data import Data, Dataset, Decoded, read_data
 from glassnet.data.decoded import announce_skipped
 from glassnet.errors import InputError, Unsupported, choose, some
 from glassnet.files import PathLike
+from glassnet.layers import Stack
+from glassnet.loading import as_classifier
 from glassnet.progress import note
+from glassnet.shortcuts.cue import Cue
 from glassnet.shortcuts.diagnosis import CUES, Diagnosis
 from glassnet.shortcuts.outcome import Repair, compare, unchanged
 from glassnet.shortcuts.pool import Pool, drawing_order
+from glassnet.shortcuts.reliance import trials_for
 from glassnet.shortcuts.retraining import Retraining, images_seen, is_large
+from glassnet.shortcuts.swap import swap_test
 
 FEWEST = 10  # images of each class
 FITTED_MOST, CHOSEN_MOST, REPORTED_MOST = 3000, 300, 400
 # A depth is enough if, with the cues scrambled, it comes this near to the old accuracy, which the cues helped.
 NEAR = 0.04
 NEAR_IF_LARGE = (0.05, 0.12)  # after the first depth and after the second: going deeper then takes minutes
+TAKEN_UP = 0.1  # the accuracy that another cue may newly be worth to the repaired model
 
 
 def repair(
-    clf: Classifier,
+    clf: Classifier | Stack,
     data: Data,
     *,
     masks: PathLike | None = None,
@@ -40,6 +46,7 @@ def repair(
 
     Cues named in `allow` are left alone. `thorough` trains on every image, and for longer.
     """
+    clf = as_classifier(clf)
     allowed = cue_names(allow)
     if clf.summary().parameters == 0:
         raise Unsupported("This model shows no weights, so it cannot be repaired. Pass the nn.Module itself.")
@@ -65,6 +72,11 @@ def repair(
             )
     with torch.inference_mode(False):
         method, repaired = _choose(Retraining(list(cues.values()), fitting, choosing, thorough))
+        unused = {name: r.cue for name, r in found.items() if name not in cues and r.cue.searched and r.cue.links}
+        if taken := [name for name, cue in unused.items() if _takes_up(repaired, cue, choosing)]:
+            note(f"That made the model rely on the {' and '.join(taken)} instead. Repairing that as well.")
+            cues = {name: r.cue for name, r in found.items() if name in cues or name in taken}
+            method, repaired = _choose(Retraining(list(cues.values()), fitting, choosing, thorough))
     return compare(reporting, cues, repaired, method)
 
 
@@ -98,6 +110,16 @@ def _choose(retraining: Retraining) -> tuple[str, Classifier]:
         if best >= goal - (NEAR_IF_LARGE[min(depth, 1)] + luck if large else max(NEAR, luck)):
             break
     return method, chosen
+
+
+def _takes_up(repaired: Classifier, cue: Cue, pool: Pool) -> bool:
+    """Whether a cue that the data holds, and that the old model left alone, has taken the place of a removed one."""
+    trials = trials_for(cue, pool, rounds=int(np.clip(200 // len(pool), 2, 8)))
+    if len(trials[0]) == 0:
+        return False
+    before = swap_test(pool.clf, cue, pool, pool.logits, trials).gap()
+    after = swap_test(repaired, cue, pool, repaired.score(pool.images), trials).gap()
+    return after.value >= before.value + TAKEN_UP and after.low > 0
 
 
 def _require_every_class(data: Dataset) -> None:
