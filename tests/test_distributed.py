@@ -37,7 +37,7 @@ with distributed.together() as team:
 
 
 def test_two_processes_give_the_results_of_one_and_a_death_fails_the_job(planted, run, tmp_path, monkeypatch):
-    data = textured_digits(0)[np.arange(101)]
+    data = textured_digits(0)[np.arange(67)]
     np.savez(tmp_path / "d.npz", images=data.sources, labels=data.labels, classes=data.classes, masks=data.masks)
     gn.save(planted[0], tmp_path / "m.safetensors")
     (tmp_path / "worker.py").write_text(WORKER)
