@@ -79,7 +79,7 @@ class Subject:
         """A photo to start with, for a model that came without data."""
         from skimage import data
 
-        return self.uploads.add(self._original.pixels(data.chelsea())[0])
+        return self.uploads.add(self._original.pixels(data.coffee())[0])
 
     @cached_property
     def about(self) -> dict[str, Any]:
