@@ -18,7 +18,7 @@ ZOO = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/zoo.py"))
 
 @pytest.mark.parametrize("name", ["transformers resnet", "transformers swin", "timm deit, distilled"])
 def test_some_of_the_zoo(name):
-    assert "cam at" in ZOO["examine"](name, repairing="resnet" in name)
+    assert "cam at" in ZOO["examine"](name, repairing=False)  # the benchmark repairs them too
 
 
 def test_a_keras_file_equals_its_torch_twin_in_every_method(keras, tmp_path):
