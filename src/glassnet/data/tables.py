@@ -127,6 +127,8 @@ def all_rows(path: Path, most: int | None = None) -> Rows:
         return max(((n * (width > 1), width) for width, n in Counter(len(c) for _, c in rows).items()), default=(0, 0))
 
     with reading_text(path):
+        if path.suffix.lower() == ".xlsx":  # its sheets are in memory, and need no second reading
+            return max(_sheets(path), key=lambda rows: evenness(rows[: TITLE_ROWS + 10]))[:most]
         scores = [
             evenness([row for row in islice(rows, TITLE_ROWS + 10) if any(row[1])]) for _, rows in _readings(path)
         ]
