@@ -7,6 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
+from openpyxl.worksheet._reader import WorkSheetParser
 from sklearn.metrics import roc_auc_score
 
 import glassnet as gn
@@ -78,6 +79,16 @@ def test_every_ordinary_form_of_a_table_predicts_the_same(late, tmp_path):
     expected = late.predict(write(tmp_path / "clean.csv", clean)).logits
     for path in (tmp_path / "a.csv", tmp_path / "b.xlsx", write(tmp_path / "c.tsv", clean, "\t")):
         np.testing.assert_array_equal(late.predict(path).logits, expected)
+
+
+def test_a_workbook_is_read_to_its_end_once(tmp_path, monkeypatch):
+    book, table, parsed, parse = Workbook(), orders(), [], WorkSheetParser.parse_row
+    for row in [list(table), *zip(*(cells.tolist() for cells in table.values()), strict=True)]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    monkeypatch.setattr(WorkSheetParser, "parse_row", lambda *given: parsed.append(1) or parse(*given))
+    gn.train(tmp_path / "a.xlsx", target="late", epochs=1)
+    assert 300 < len(parsed) < 600
 
 
 @given(st.decimals(-(10**9), 10**9, places=2), st.sampled_from([",.", ".,", " ,", "'."]))

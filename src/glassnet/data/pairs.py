@@ -8,8 +8,9 @@ from typing import Any
 from glassnet.data.dataset import UNSPLIT
 from glassnet.data.labels import plain
 from glassnet.data.rows import table_files
+from glassnet.data.sheets import Rows, all_rows, reading_text
 from glassnet.data.subwords import tidy
-from glassnet.data.tables import SUFFIXES, Rows, all_rows, reading_text
+from glassnet.data.tables import SUFFIXES
 from glassnet.errors import InputError
 
 FILES = (*SUFFIXES, ".txt", ".tab")

@@ -13,7 +13,8 @@ from glassnet.data.labels import plain
 from glassnet.data.manifest import IMAGE
 from glassnet.data.photos import SUFFIXES
 from glassnet.data.rows import by_split_column, read_splits, table_files
-from glassnet.data.tables import Table, first_rows
+from glassnet.data.sheets import first_rows
+from glassnet.data.tables import Table
 from glassnet.errors import InputError, some
 
 STEERING = ("steering", "steering angle", "steer", "angle")

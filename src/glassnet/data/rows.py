@@ -10,7 +10,8 @@ import numpy as np
 from glassnet.data.dataset import SPLITS, UNSPLIT
 from glassnet.data.folders import entries
 from glassnet.data.labels import plain
-from glassnet.data.tables import SUFFIXES, Table, first_rows, read_table, table_of
+from glassnet.data.sheets import first_rows
+from glassnet.data.tables import SUFFIXES, Table, read_table, table_of
 from glassnet.errors import InputError, closest, some
 
 

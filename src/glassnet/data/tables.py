@@ -1,10 +1,7 @@
-"""Tables as people save them: any usual separator, titles above the header, empty rows, or .xlsx."""
+"""Named columns of cells, from a file that may have titles above its header and totals below."""
 
-import csv
-import io
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -15,15 +12,11 @@ import numpy as np
 
 from glassnet.data.cells import MARKS, days, decimal_marks, is_missing, number
 from glassnet.data.labels import plain
-from glassnet.errors import InputError, closest, first_line, some
-from glassnet.files import check_archive, check_unpacked
+from glassnet.data.sheets import TITLE_ROWS, Rows, reading_text, readings
+from glassnet.errors import InputError, closest, some
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
-SEPARATORS = ",;\t|"
-TITLE_ROWS = 50  # how far down a header is looked for
-MOST_BYTES, MOST_COLUMNS, MOST_CELLS = 2**30, 16_384, 200_000_000
-
-Rows = list[tuple[int, list[str]]]  # line number, cells
+MOST_COLUMNS, MOST_CELLS = 16_384, 200_000_000
 
 
 @dataclass(frozen=True)
@@ -106,7 +99,7 @@ class Table:
 def read_table(path: Path, *, is_header: Callable[[list[str]], bool], expected: str) -> Table:
     """The rows below the first one that `is_header` accepts."""
     with reading_text(path):
-        for separator, rows in _readings(path):
+        for separator, rows in readings(path):
             top = next((cells for _, cells in islice(rows, TITLE_ROWS) if is_header(cells)), None)
             if top is not None:
                 below = [(line, cells) for line, cells in rows if any(cells) and cells != top]
@@ -114,70 +107,6 @@ def read_table(path: Path, *, is_header: Callable[[list[str]], bool], expected: 
                     below.pop()
                 return replace(table_of(str(path), top, below), separator=separator)
     raise InputError(f"'{path}' has no header row with {expected}. Add one above the first row of data.")
-
-
-def first_rows(path: Path) -> list[list[str]]:
-    return [cells for _, cells in all_rows(path, TITLE_ROWS + 10)]
-
-
-def all_rows(path: Path, most: int | None = None) -> Rows:
-    """The rows that are not empty, divided in the way that gives the top ones one width most often."""
-
-    def evenness(rows: Rows) -> tuple[int, int]:
-        return max(((n * (width > 1), width) for width, n in Counter(len(c) for _, c in rows).items()), default=(0, 0))
-
-    with reading_text(path):
-        if path.suffix.lower() == ".xlsx":  # its sheets are in memory, and need no second reading
-            return max(_sheets(path), key=lambda rows: evenness(rows[: TITLE_ROWS + 10]))[:most]
-        scores = [
-            evenness([row for row in islice(rows, TITLE_ROWS + 10) if any(row[1])]) for _, rows in _readings(path)
-        ]
-        readings = islice(_readings(path), scores.index(max(scores)), None)
-        return [row for row in islice(next(readings)[1], most) if any(row[1])]
-
-
-@contextmanager
-def reading_text(path: Path) -> Iterator[None]:
-    """One message for each way in which a file of rows fails to open."""
-    try:
-        check_unpacked(path, path.stat().st_size, MOST_BYTES)
-        yield
-    except FileNotFoundError as error:
-        raise InputError(f"No such file or folder: '{path}'. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"'{path}' is not UTF-8 text. Save it again as \"CSV UTF-8\".") from error
-    except (OSError, csv.Error) as error:
-        raise InputError(f"Cannot read the table '{path}': {first_line(error)}. Save it again as CSV.") from error
-
-
-def _sheets(path: Path) -> list[Rows]:
-    from openpyxl import load_workbook
-
-    try:
-        check_archive(path, MOST_BYTES)
-        sheets = []
-        for sheet in load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True):
-            sheet.reset_dimensions()  # some programs write a wrong one, which would cut rows off or pad them
-            rows = (
-                (line, ["" if v is None else str(v).strip() for v in row]) for line, row in enumerate(sheet.values, 1)
-            )
-            sheets.append([(line, cells) for line, cells in rows if any(cells)])
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever zipfile, zlib or its XML parser raises
-        raise InputError(f"Cannot read the workbook '{path}': {first_line(error)}. Save it again as CSV.") from error
-    return sheets or [[]]
-
-
-def _readings(path: Path) -> Iterator[tuple[str, Iterator[tuple[int, list[str]]]]]:
-    """The file's rows, once for each way that it might be divided into cells."""
-    if path.suffix.lower() == ".xlsx":
-        yield from ((",", iter(rows)) for rows in _sheets(path))
-        return
-    for separator in SEPARATORS:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-            yield separator, ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
 
 
 def _is_footer(cells: list[str], header: list[str]) -> bool:

@@ -7,7 +7,7 @@ from glassnet.data.labels import plain
 from glassnet.data.manifest import IMAGE, LABEL
 from glassnet.data.photos import SUFFIXES
 from glassnet.data.rows import in_memory, table_files
-from glassnet.data.tables import first_rows
+from glassnet.data.sheets import first_rows
 
 
 def guess_task(data: Any, net: str | None) -> str:

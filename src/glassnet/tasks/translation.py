@@ -15,8 +15,8 @@ from glassnet.data.dataset import UNSPLIT
 from glassnet.data.decoded import announce_skipped
 from glassnet.data.pairs import FILES, Pairs, read_lines, read_pairs
 from glassnet.data.rows import scored_split
+from glassnet.data.sheets import reading_text
 from glassnet.data.subwords import Subwords, tidy
-from glassnet.data.tables import reading_text
 from glassnet.errors import InputError, some
 from glassnet.nets.decoder import END
 from glassnet.nets.sequences import Translator

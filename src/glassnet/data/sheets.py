@@ -1,0 +1,89 @@
+"""A file as rows of cells: text with any usual separator, or .xlsx. Rows are read only as far as they are asked for."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from glassnet.errors import InputError, first_line
+from glassnet.files import check_archive, check_unpacked
+
+SEPARATORS = ",;\t|"
+TITLE_ROWS = 50  # how far down a header is looked for
+TOP_ROWS = TITLE_ROWS + 10
+MOST_BYTES = 2**30
+
+Row = tuple[int, list[str]]  # line number, cells
+Rows = list[Row]
+
+
+def first_rows(path: Path) -> list[list[str]]:
+    return [cells for _, cells in all_rows(path, TOP_ROWS)]
+
+
+def all_rows(path: Path, most: int | None = None) -> Rows:
+    """The rows that are not empty, divided in the way that gives the top ones one width most often."""
+
+    def evenness(rows: Rows) -> tuple[int, int]:
+        widths = Counter(len(cells) for _, cells in rows if any(cells))
+        return max(((n * (width > 1), width) for width, n in widths.items()), default=(0, 0))
+
+    with reading_text(path):
+        begun = [(list(islice(rows, TOP_ROWS)), rows) for _, rows in readings(path)]
+        top, rest = max(begun, key=lambda reading: evenness(reading[0]), default=((), ()))
+        return [row for row in islice(chain(top, rest), most) if any(row[1])]
+
+
+def readings(path: Path) -> list[tuple[str, Iterator[Row]]]:
+    """The file's rows with their separator, once for each sheet or for each way of dividing text into cells."""
+    if path.suffix.lower() != ".xlsx":
+        return [(separator, _text_rows(path, separator)) for separator in SEPARATORS]
+    from openpyxl import load_workbook
+
+    with _reading_workbook(path):
+        check_archive(path, MOST_BYTES)
+        book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    return [(",", _sheet_rows(path, sheet)) for sheet in book]
+
+
+def _text_rows(path: Path, separator: str) -> Iterator[Row]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+        for row in reader:
+            yield reader.line_num, [cell.strip() for cell in row]
+
+
+def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
+    with _reading_workbook(path):
+        sheet.reset_dimensions()  # some programs write a wrong one, which would cut rows off or pad them
+        for line, row in enumerate(sheet.values, 1):
+            if any(cells := ["" if value is None else str(value).strip() for value in row]):
+                yield line, cells
+
+
+@contextmanager
+def reading_text(path: Path) -> Iterator[None]:
+    """One message for each way in which a file of rows fails to open."""
+    try:
+        check_unpacked(path, path.stat().st_size, MOST_BYTES)
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"No such file or folder: '{path}'. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"'{path}' is not UTF-8 text. Save it again as \"CSV UTF-8\".") from error
+    except (OSError, csv.Error) as error:
+        raise InputError(f"Cannot read the table '{path}': {first_line(error)}. Save it again as CSV.") from error
+
+
+@contextmanager
+def _reading_workbook(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever zipfile, zlib or its XML parser raises
+        raise InputError(f"Cannot read the workbook '{path}': {first_line(error)}. Save it again as CSV.") from error
