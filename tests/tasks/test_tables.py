@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 import glassnet as gn
 from glassnet.data.cells import number
 from glassnet.data.rows import read_splits
+from glassnet.tasks.guessing import guess_task
 
 
 def orders(n=300, seed=0):
@@ -89,6 +90,23 @@ def test_a_workbook_is_read_to_its_end_once(tmp_path, monkeypatch):
     monkeypatch.setattr(WorkSheetParser, "parse_row", lambda *given: parsed.append(1) or parse(*given))
     gn.train(tmp_path / "a.xlsx", target="late", epochs=1)
     assert 300 < len(parsed) < 600
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "task"),
+    [
+        ("media,likes\nimage,3\nvideo,5", "likes", "table"),
+        ("file,size\nnotes.txt,3", "size", "table"),
+        ("Images\nfile,class\na.jpg,steering", None, "image"),
+        ("image,caption,breed\na.jpg,A dog,pug", "breed", "image"),
+        ("image,caption,label\na.jpg,A dog,pug", None, "image"),
+        ("image,caption,label\na.jpg,A dog,pug", "Caption", "caption"),
+        ("image,steering_angle\na.jpg,0.1", None, "steering"),
+    ],
+)
+def test_the_header_and_the_target_tell_the_task(tmp_path, text, target, task):
+    (tmp_path / "t.csv").write_text(text)
+    assert guess_task(tmp_path / "t.csv", None, target) == task
 
 
 @given(st.decimals(-(10**9), 10**9, places=2), st.sampled_from([",.", ".,", " ,", "'."]))

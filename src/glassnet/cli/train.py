@@ -21,7 +21,7 @@ def train(
         str | None, Option(help="cnn (the default), lee, alvinn, timm:NAME, or hidden layers' sizes such as 64,32.")
     ] = None,
     task: Annotated[
-        str | None, Option(help="image, table, steering, translate, caption or video. By default DATA tells.")
+        str | None, Option(help="translate or video; or image, table, steering or caption, which DATA tells.")
     ] = None,
     target: LabelColumn = None,
     kind: Annotated[str | None, Option(help="For a table: whether the target is 'classes' or a 'number'.")] = None,

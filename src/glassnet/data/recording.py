@@ -11,8 +11,7 @@ import numpy as np
 from glassnet.data.dataset import Dataset
 from glassnet.data.labels import plain
 from glassnet.data.manifest import IMAGE
-from glassnet.data.photos import SUFFIXES
-from glassnet.data.rows import by_split_column, read_splits, table_files
+from glassnet.data.rows import by_split_column, names_image, read_splits, table_files
 from glassnet.data.sheets import first_rows
 from glassnet.data.tables import Table
 from glassnet.errors import InputError, some
@@ -35,11 +34,11 @@ def listed_frames(path: str | os.PathLike[str]) -> Dataset:
 def _tables(data: Any, target: str | None) -> dict[str, Table]:
     cells = {cell for file in table_files(data).values() for row in first_rows(file) for cell in row}
     names = [
-        cell for cell in cells if (plain(cell) in IMAGE or LIKE_STEERING.search(plain(cell))) and not _is_image(cell)
+        cell for cell in cells if (plain(cell) in IMAGE or LIKE_STEERING.search(plain(cell))) and not names_image(cell)
     ]
     tables = read_splits(data, [target] if target else sorted(names))
     for table in tables.values():
-        if any(map(_is_image, table.columns)):
+        if any(map(names_image, table.columns)):
             raise InputError(f"'{table.origin}' has no header row. Add one that names the columns image and steering.")
     return tables
 
@@ -66,7 +65,7 @@ def _frames(table: Table, steered: np.ndarray, **columns: np.ndarray) -> Dataset
 
 def _image_column(table: Table) -> str:
     """Of several cameras, the one in the centre."""
-    listing = [name for name, cells in table.columns.items() if any(map(_is_image, cells))]
+    listing = [name for name, cells in table.columns.items() if any(map(names_image, cells))]
     central = [name for name in listing if plain(name) in IMAGE or re.search("cent(er|re)|front", plain(name))]
     if len(found := central or listing) > 1:
         raise InputError(f"'{table.origin}' lists images under {some(found)}. Keep one of those columns.")
@@ -86,7 +85,3 @@ def _steering_column(table: Table) -> str:
             "Name the one that holds the steering with --target."
         )
     return column
-
-
-def _is_image(cell: str) -> bool:
-    return cell.lower().endswith(tuple(SUFFIXES))

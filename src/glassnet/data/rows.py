@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.data import photos
 from glassnet.data.dataset import SPLITS, UNSPLIT
 from glassnet.data.folders import entries
 from glassnet.data.labels import plain
@@ -69,23 +70,25 @@ def scored_split(splits: Mapping[str, Any]) -> str:
     return next(name for name in ("test", "val", UNSPLIT, "train") if name in splits)
 
 
+def full_rows(rows: list[list[str]]) -> list[list[str]]:
+    """Without the titles, which have few cells."""
+    widest = max((sum(map(bool, row)) for row in rows), default=0)
+    return [row for row in rows if 2 * sum(map(bool, row)) > widest]
+
+
+def names_image(cell: str) -> bool:
+    return cell.lower().endswith(tuple(photos.SUFFIXES))
+
+
 def _read(path: Path, columns: Sequence[str]) -> Table:
-    top, wanted = first_rows(path), set(map(plain, columns))
-    widest = max((sum(map(bool, row)) for row in top), default=0)
-
-    def wide(cells: list[str]) -> bool:  # a title has few cells
-        return 2 * sum(map(bool, cells)) > widest
-
-    def holds(cells: list[str]) -> bool:
-        return wide(cells) and any(plain(cell) in wanted for cell in cells)
-
-    header = next(filter(wide, top), [])
-    if not header:
+    if not (top := full_rows(first_rows(path))):
         raise InputError(f"'{path}' is empty. Give a table with a header row.")
-    if columns and not any(map(holds, top)):
-        hint = closest(columns[0], header) or f" Its first full row is {some(header, 12)}."
+    wanted = set(map(plain, columns))
+    header = next((row for row in top if not wanted or wanted & set(map(plain, row))), None)
+    if header is None:
+        hint = closest(columns[0], top[0]) or f" Its first full row is {some(top[0], 12)}."
         raise InputError(f"'{path}' has no column named {some(columns, 3)}.{hint}")
-    return read_table(path, is_header=holds if columns else wide, expected="the columns' names")
+    return read_table(path, is_header=lambda cells: cells == header, expected="the columns' names")
 
 
 def _from_columns(data: Any) -> Table:

@@ -31,7 +31,7 @@ def train(
     """
     if resume and checkpoint is None:
         raise InputError("resume needs the file to go on from. Pass checkpoint= as well.")
-    task = task or guess_task(data, options.get("net"))
+    task = task or guess_task(data, options.get("net"), options.get("target"))
     if options.get("learning_rate") is not None and not options["learning_rate"] > 0:
         raise InputError(f"The learning rate is {options['learning_rate']}. Give a number above 0.")
     if task != "image" and options.get("epochs") is not None and options["epochs"] < 1:
