@@ -131,6 +131,12 @@ def test_a_doubtful_cell_is_named_not_guessed(tmp_path, column, cells, message):
         gn.train(write(tmp_path / "t.csv", table), target="delay")
 
 
+def test_none_is_missing_among_dates_and_numbers_and_a_class_among_words():
+    table = {"day": ["2025-01-01", "None", "2025-01-05", "2025-01-09"], "x": [1, 2, "none", 4], "y": ["None", "a"] * 2}
+    model = gn.train(table, target="y", epochs=1).model
+    assert [column.missing for column in model.inputs.columns] == [0.25, 0.25] and model.classes == ("None", "a")
+
+
 def test_a_comma_that_could_be_either_is_settled_by_the_table_or_refused():
     def read(**columns):
         return read_splits(columns, [])["all"].numbers("a").tolist()

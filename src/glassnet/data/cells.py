@@ -23,6 +23,11 @@ def is_missing(cell: str) -> bool:
     return cell.casefold() in MISSING
 
 
+def lacks_value(cell: str) -> bool:
+    """Among numbers or dates, `None` is missing too. Among text it may be an answer."""
+    return is_missing(cell) or cell.casefold() == "none"
+
+
 def number(cell: str, mark: str) -> float | None:
     """The cell's value if `mark` is the decimal mark, or None. 12% is 0.12, as a spreadsheet stores it."""
     if mark == "." and PLAIN.fullmatch(cell):  # nearly every cell, and five times as fast

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 from scipy.stats import skew
 
-from glassnet.data.cells import DATE, is_missing, number
+from glassnet.data.cells import DATE, is_missing, lacks_value, number
 from glassnet.data.labels import plain
 from glassnet.data.tables import Table
 from glassnet.errors import InputError, some
@@ -74,7 +74,7 @@ def learn_columns(table: Table, *, text: Collection[str], left_out: Collection[s
 
 def kind_of(cells: Sequence[str]) -> str:
     """A few strays do not turn numbers or dates into text: they are mistakes, and reading will name them."""
-    counts = Counter(cell for cell in cells if not is_missing(cell) and cell.casefold() != "none")
+    counts = Counter(cell for cell in cells if not lacks_value(cell))
     total = counts.total()
     fitting = {
         "date": [cell for cell in counts if DATE.fullmatch(cell)],

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from glassnet.data.cells import MARKS, days, decimal_marks, is_missing, number
+from glassnet.data.cells import MARKS, days, decimal_marks, lacks_value, number
 from glassnet.data.labels import plain
 from glassnet.data.sheets import TITLE_ROWS, Rows, reading_text, readings
 from glassnet.errors import InputError, closest, some
@@ -46,7 +46,7 @@ class Table:
     def numbers(self, name: str, *, advice: str = "") -> np.ndarray:
         """A column as float64, NaN where a cell is missing. Any other cell that is no number is an error."""
         cells = self.columns[name]
-        filled = {cell for cell in cells if not is_missing(cell) and cell.casefold() != "none"}
+        filled = {cell for cell in cells if not lacks_value(cell)}
         marks = decimal_marks(filled) or self.marks
         readings = {mark: {cell: number(cell, mark) for cell in filled} for mark in MARKS if mark in (marks or ".")}
         values = min(
@@ -66,7 +66,7 @@ class Table:
         """A column as days since 1970, and whether it puts the day first. `day_first` settles a column that
         reads both ways."""
         cells = self.columns[name]
-        filled = {cell for cell in cells if not is_missing(cell)}
+        filled = {cell for cell in cells if not lacks_value(cell)}
         ways = {way: {cell: days(cell, day_first=way) for cell in filled} for way in (True, False)}
         fitting = [way for way, reading in ways.items() if None not in reading.values()]
         if not fitting:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassnet.data.cells import is_missing
+from glassnet.data.cells import is_missing, lacks_value
 from glassnet.data.columns import kind_of
 from glassnet.data.labels import ClassIndex, in_natural_order, plain, spelled_alike
 from glassnet.data.tables import Table
@@ -61,9 +61,9 @@ class Target:
 def with_target(table: Table, header: str) -> tuple[Table, tuple[dict[str, str], ...]]:
     """The rows that have a target, and the others as they are reported."""
     cells = table.columns[header]
-    blank = {cell for cell in set(cells) if is_missing(cell)}
-    if any(cell.casefold() == "none" for cell in set(cells)) and kind_of(cells) == "number":
-        blank |= {cell for cell in set(cells) if cell.casefold() == "none"}
+    blank = set(filter(lacks_value, set(cells)))
+    if not all(map(is_missing, blank)) and kind_of(cells) != "number":  # then `None` is a class
+        blank = set(filter(is_missing, blank))
     rows = [row for row, cell in enumerate(cells) if cell not in blank]
     if not rows:
         raise InputError(f"No row of '{table.origin}' has a value under {header!r}. Fill it in, or use `predict`.")
