@@ -137,6 +137,16 @@ def test_none_is_missing_among_dates_and_numbers_and_a_class_among_words():
     assert [column.missing for column in model.inputs.columns] == [0.25, 0.25] and model.classes == ("None", "a")
 
 
+@pytest.mark.parametrize(
+    ("names", "test", "scored"),
+    [("train val", None, ("val", 20)), ("train val Training test", None, ("test", 10)), ("train val", 7, ("test", 7))],
+)
+def test_which_rows_are_scored(names, test, scored):
+    table = {**orders(40), "split": np.resize(names.split(), 40)}
+    trained = gn.train(table, target="delay", test=test and orders(test), epochs=1)
+    assert (trained.test.split, len(trained.test.truths)) == scored and "split" not in trained.model.columns
+
+
 def test_a_comma_that_could_be_either_is_settled_by_the_table_or_refused():
     def read(**columns):
         return read_splits(columns, [])["all"].numbers("a").tolist()

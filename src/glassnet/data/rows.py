@@ -54,15 +54,19 @@ def read_splits(data: Any, columns: Sequence[str]) -> dict[str, Table]:
     return tables
 
 
+def split_column(table: Table) -> str | None:
+    """The column that names each row's split. An ordinary column may happen to be called `split` too."""
+    column = table.find("split")
+    return column if column and 2 * sum(plain(cell) in SPLITS for cell in table.columns[column]) > len(table) else None
+
+
 def by_split_column(tables: dict[str, Table]) -> dict[str, Table]:
     table = tables.get(UNSPLIT)
-    if table is None or (column := table.find("split")) is None:
+    if table is None or (column := split_column(table)) is None:
         return tables
     names = [SPLITS.get(plain(cell)) for cell in table.columns[column]]
-    if None in names:  # then it is an ordinary column that happens to have this name
-        if names.count(None) < len(names) / 2:
-            raise InputError(f"{table.place(names.index(None), column)}. Use train, val or test.")
-        return tables
+    if None in names:
+        raise InputError(f"{table.place(names.index(None), column)}. Use train, val or test.")
     return {split: table[np.flatnonzero(np.array(names) == split)] for split in dict.fromkeys(map(str, names))}
 
 

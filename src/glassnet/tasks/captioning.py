@@ -123,7 +123,7 @@ def train(
     on_best: Callable[[CaptionModel], None] | None = None,
 ) -> Trained:
     """Learn to caption photos. Each goes through `net` once, and its feature map is kept in memory."""
-    photos, held = training_and_held_out(lambda given: read_captions(given, target), data, test)
+    photos, _, held = training_and_held_out(lambda given: read_captions(given, target), data, test)
     with seeded(seed):
         backbone = Backbone.download(net, size)
     backbone.module.to(pick_device(device))

@@ -15,16 +15,19 @@ T = TypeVar("T")
 VALIDATION_SHARE, VALIDATION_MOST = 0.1, 2000
 
 
-def training_and_held_out(read: Callable[[Any], dict[str, T]], data: Any, test: Any) -> tuple[T, tuple[T, str] | None]:
-    """Of data that is read a split at a time: what trains; and what is scored, with its split's name."""
+def training_and_held_out(
+    read: Callable[[Any], dict[str, T]], data: Any, test: Any
+) -> tuple[T, T | None, tuple[T, str] | None]:
+    """Of data that is read a split at a time: what trains; `val`, unless it is needed for scoring; and what is
+    scored, with its split's name."""
     splits = read(data)
     if (name := next((name for name in ("train", UNSPLIT) if name in splits), None)) is None:
         raise InputError(f"'{data}' has no training split. Add one, or name the file to train on.")
-    training = splits.pop(name)
     if test is not None:
-        splits = read(test)
-        return training, (splits[scored_split(splits)], "test")
-    return training, (splits[scored_split(splits)], scored_split(splits)) if splits else None
+        given = read(test)
+        splits["test"] = given[scored_split(given)]
+    held = next(((splits[split], split) for split in ("test", "val") if split in splits), None)
+    return splits[name], splits.get("val") if "test" in splits else None, held
 
 
 def seen_and_scored(data: Dataset, test: Dataset | None) -> tuple[Dataset, Dataset]:

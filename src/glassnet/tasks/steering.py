@@ -12,15 +12,14 @@ from torch import Tensor
 
 from glassnet.classifier.devices import pick_device
 from glassnet.data import Decoded
-from glassnet.data.dataset import UNSPLIT
 from glassnet.data.decoded import announce_skipped
 from glassnet.data.recording import read_recordings
-from glassnet.data.rows import scored_split
 from glassnet.errors import InputError
 from glassnet.nets.alvinn import bump, bump_loss
 from glassnet.progress import note
 from glassnet.randomness import generator, seeded
 from glassnet.results import History
+from glassnet.tasks.splitting import training_and_held_out
 from glassnet.tasks.steering_model import FRAME, SteeringModel
 from glassnet.tasks.trained import Trained
 from glassnet.training import Examples, fit
@@ -95,18 +94,16 @@ def train(
 
 def _read(data: Any, test: Any, target: str | None) -> tuple[Decoded, Decoded, str]:
     """The frames to learn from, those to score, and what to call them."""
-    splits = read_recordings(data, target=target)
-    if (seen := splits.pop("train", None) or splits.pop(UNSPLIT, None)) is None:
-        raise InputError(f"'{data}' has no training frames. Add a train split, or name the log to train on.")
-    frames, others = Decoded.of(seen, FRAME), splits if test is None else read_recordings(test, target=target)
+    seen, _, scored = training_and_held_out(lambda given: read_recordings(given, target=target), data, test)
+    frames = Decoded.of(seen, FRAME)
     announce_skipped(frames.data.skipped)
     if len(frames) < FEWEST_FRAMES:
         raise InputError(f"'{seen.origin}' has only {len(frames)} usable frames. Give at least {FEWEST_FRAMES}.")
-    if not others:
+    if scored is None:
         return *_at_last_fifth(frames), "the last fifth"
-    held = Decoded.of(others[split := scored_split(others)], FRAME)
+    held = Decoded.of(scored[0], FRAME)
     announce_skipped(held.data.skipped)
-    return frames, held, split if test is None else "test"
+    return frames, held, scored[1]
 
 
 def _at_last_fifth(frames: Decoded) -> tuple[Decoded, Decoded]:

@@ -13,9 +13,9 @@ from torch.nn import functional as F
 
 from glassnet.classifier.devices import pick_device
 from glassnet.data.columns import learn_columns
-from glassnet.data.dataset import UNSPLIT, hold_out
+from glassnet.data.dataset import hold_out
 from glassnet.data.decoded import announce_skipped
-from glassnet.data.rows import by_split_column, read_splits
+from glassnet.data.rows import by_split_column, read_splits, split_column
 from glassnet.data.tables import Table
 from glassnet.data.targets import Target, with_target
 from glassnet.errors import InputError, some
@@ -23,6 +23,7 @@ from glassnet.nets.dense import hidden_sizes
 from glassnet.progress import note
 from glassnet.randomness import seeded
 from glassnet.results import History
+from glassnet.tasks.splitting import training_and_held_out
 from glassnet.tasks.table_model import Labelled, TableModel
 from glassnet.tasks.trained import Trained
 from glassnet.training import Examples, fit
@@ -54,29 +55,23 @@ def train(
     `text` names columns whose numbers are categories, and `ignore` columns to leave out."""
     if (hidden := hidden_sizes(net)) is None:
         raise InputError(f"A table's network is dense, so --net cannot be {net!r}. Give its layers, such as 64,32.")
-    splits = by_split_column(read_splits(data, [target] if target else []))
-    seen = splits.get("train") or splits.get(UNSPLIT)
-    if seen is None:
-        raise InputError(f"'{data}' has no training rows. Add a train split, or name the file to train on.")
+    seen, val, scored = training_and_held_out(
+        lambda given: by_split_column(read_splits(given, [target] if target else [])), data, test
+    )
     if target is None:
         raise InputError(
             f"Name the column to predict with --target. '{seen.origin}' has {some(seen.columns, 30)}. "
             "For pairs of sentences, give --task translate."
         )
     with seeded(seed):
-        model = _start(seen, target, kind, _headers(seen, text), _headers(seen, ignore), hidden, UNSPLIT not in splits)
+        model = _start(seen, target, kind, _headers(seen, text), _headers(seen, ignore), hidden)
     model.module.to(pick_device(device))
     # Held-out rows are read now, so that a fault in them is told before the training.
-    held = (
-        model.scored(test)
-        if test is not None
-        else next((model.labelled(splits[s], s) for s in ("test", "val") if s in splits), None)
-    )
+    held = None if scored is None else model.labelled(*scored)
     rows = model.labelled(seen, "train")
     announce_skipped(rows.skipped, unit="row")
-    given = "val" in splits and (test is not None or "test" in splits)
-    if given:
-        training, validation = rows, model.labelled(splits["val"], "val")
+    if val is not None:
+        training, validation = rows, model.labelled(val, "val")
     else:
         strata = rows.truths if model.classes else np.zeros(len(rows), dtype=int)
         aside = hold_out(strata, min(VALIDATION_SHARE, VALIDATION_MOST / len(rows)), seed=seed)
@@ -100,7 +95,7 @@ def train(
 
     saving = (lambda: on_best(model)) if on_best else None
     history = run(model.module, training, validation, epochs=longest, on_best=saving, on_epoch=every_tenth(longest))
-    if validation and not (epochs or given or history.interrupted) and len(rows) <= REFIT_MOST:
+    if validation and val is None and not (epochs or history.interrupted) and len(rows) <= REFIT_MOST:
         losses = np.array(history.history["val_loss"])
         enough = int(np.flatnonzero(losses <= losses.min() * (1 + TOLERANCE))[-1]) + 1
         note(f"Training again on all {len(rows):,} rows, for {enough} epochs.")
@@ -116,7 +111,7 @@ def _headers(table: Table, names: str | Sequence[str]) -> set[str]:
 
 
 def _start(
-    table: Table, target: str, kind: str | None, text: set[str], ignore: set[str], hidden: list[int], split: bool
+    table: Table, target: str, kind: str | None, text: set[str], ignore: set[str], hidden: list[int]
 ) -> TableModel:
     header = table.header(target)
     table, _ = with_target(table, header)
@@ -124,7 +119,7 @@ def _start(
         raise InputError(f"'{table.origin}' has only {len(table)} rows with a {header}. Give at least {FEWEST_ROWS}.")
     answer = Target.learn(table, header, kind)
     note(f"Predicting {header!r} as " + (f"one of {len(answer.classes)} classes." if answer.classes else "a number."))
-    left_out = {header, *ignore, *([table.find("split") or ""] if split else [])}
+    left_out = {header, *ignore, split_column(table) or ""}
     return TableModel(learn_columns(table, text=text, left_out=left_out), answer, hidden)
 
 

@@ -82,7 +82,8 @@ class TableModel(Predictor):
         return Values(values=outputs[:, 0].tolist(), **shared)
 
     def evaluate(self, data: Any, *, target: str | None = None) -> Evaluation | Regression:
-        rows = self.scored(data, target)
+        splits = self.splits(data, target)
+        rows = self.labelled(splits[split := scored_split(splits)], split, target)
         announce_skipped(rows.skipped, unit="row")
         if rows.split in (UNSPLIT, "train"):
             note("Every row was scored. If the model was trained on these rows, the figures flatter it.")
@@ -120,10 +121,6 @@ class TableModel(Predictor):
 
     def splits(self, data: Any, target: str | None = None) -> dict[str, Table]:
         return by_split_column(read_splits(data, [target or self.target.name]))
-
-    def scored(self, data: Any, target: str | None = None) -> Labelled:
-        splits = self.splits(data, target)
-        return self.labelled(splits[scored_split(splits)], scored_split(splits), target)
 
     def labelled(self, table: Table, split: str, target: str | None = None) -> Labelled:
         header = table.header(target or self.target.name)

@@ -166,7 +166,7 @@ def train(
     on_best: Callable[[TranslationModel], None] | None = None,
 ) -> Trained:
     """Learn to write each pair's second sentence from its first."""
-    pairs, held = training_and_held_out(read_pairs, data, test)
+    pairs, _, held = training_and_held_out(read_pairs, data, test)
     announce_skipped(pairs.skipped, unit="line")
     spelled = list(map(_spelled, pairs.sources))
     source, target = Subwords.learn(spelled, SOURCE_WORDS), Subwords.learn(pairs.targets, TARGET_WORDS)
