@@ -59,6 +59,6 @@ def _channels(text: str, count: int) -> list[int]:
     if text.strip().lower() == "all":
         return list(range(count))
     spans = [re.fullmatch(r"\s*(\d{1,6})(?:\s*-\s*(\d{1,6}))?\s*", part) for part in text.split(",")]
-    if not all(spans):
+    if not all(span and int(span[1]) <= int(span[2] or span[1]) for span in spans):
         raise InputError(f"--channels is {text!r}. Give numbers such as 3,7, a range such as 0-15, or all.")
     return [channel for span in spans if span for channel in range(int(span[1]), int(span[2] or span[1]) + 1)]

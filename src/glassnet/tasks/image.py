@@ -14,7 +14,6 @@ from glassnet.classifier import Classifier
 from glassnet.classifier.devices import pick_device
 from glassnet.data import Data, Decoded, read_data
 from glassnet.data.decoded import announce_skipped
-from glassnet.errors import InputError
 from glassnet.randomness import seeded
 from glassnet.tasks.evaluating import evaluate
 from glassnet.tasks.hardening import Hardening
@@ -49,8 +48,6 @@ def train(
     """
     check_budget(adversarial)
     device, pretrained = pick_device(device), str(net).startswith("timm:")
-    if epochs is not None and epochs < (0 if pretrained else 1):
-        raise InputError(f"Cannot train for {epochs} epochs. Give --epochs 1 or more.")
     seen, held_out = seen_and_scored(
         read_data(data, target=target), None if test is None else read_data(test, target=target)
     )

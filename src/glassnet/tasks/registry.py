@@ -15,6 +15,7 @@ T = TypeVar("T")
 class Task:
     trainer: str  # of data and options; returns `Trained`
     model: str
+    fewest_epochs: Callable[[Any], int] = lambda net: 1
 
     def train(self) -> Callable[..., Any]:
         return resolve_name(f"glassnet.tasks.{self.trainer}")
@@ -24,7 +25,8 @@ class Task:
 
 
 TASKS = {
-    "image": Task("image:train", "image_model:ImageModel"),
+    # A pretrained network has its last layer fitted before the first epoch.
+    "image": Task("image:train", "image_model:ImageModel", lambda net: 0 if str(net).startswith("timm:") else 1),
     "table": Task("table:train", "table_model:TableModel"),
     "steering": Task("steering:train", "steering:SteeringModel"),
     "translate": Task("translation:train", "translation:TranslationModel"),

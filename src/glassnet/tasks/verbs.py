@@ -32,17 +32,18 @@ def train(
     if resume and checkpoint is None:
         raise InputError("resume needs the file to go on from. Pass checkpoint= as well.")
     task = task or guess_task(data, options.get("net"), options.get("target"))
+    kind = choose(TASKS, task, "task")
     if options.get("learning_rate") is not None and not options["learning_rate"] > 0:
         raise InputError(f"The learning rate is {options['learning_rate']}. Give a number above 0.")
-    if task != "image" and options.get("epochs") is not None and options["epochs"] < 1:
-        raise InputError(f"Cannot train for {options['epochs']} epochs. Give --epochs 1 or more.")
+    if options.get("epochs") is not None and options["epochs"] < (fewest := kind.fewest_epochs(options.get("net"))):
+        raise InputError(f"Cannot train for {options['epochs']} epochs. Give --epochs {fewest} or more.")
     given = sorted((k, v) for k, v in options.items() if v is not None and k not in ("on_best", "test", "device"))
     recipe = ", ".join(f"{name}={value!r}" for name, value in [("task", task), *given])
     keeping = (
         checkpointing(Checkpoint(check_output(checkpoint), recipe, resume=resume)) if checkpoint else nullcontext()
     )
     with torch.inference_mode(False), keeping:
-        return call(choose(TASKS, task, "task").train(), task, data, options)
+        return call(kind.train(), task, data, options)
 
 
 def load(model: Any, *, device: str | torch.device | None = None, seed: int = 0, **settings: Any) -> Any:
