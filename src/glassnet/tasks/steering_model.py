@@ -22,11 +22,11 @@ from glassnet.progress import note
 from glassnet.results.prediction import Values
 from glassnet.results.regression import Regression
 from glassnet.results.steering_maps import SteeringMaps
+from glassnet.tasks.contributions import contributions
 from glassnet.tasks.predictor import Predictor
 
 FRAME = Frame(RETINA, channels=1)  # the whole image, in grey
 BATCH = 1024
-STEPS = 64  # of integrated gradients
 
 
 class SteeringModel(Predictor):
@@ -96,11 +96,8 @@ class SteeringModel(Predictor):
     def _pulls(self, retinas: Tensor) -> np.ndarray:
         with self.running(gradients=True):
             levels = self.module.levels(retinas.to(self.device).clone())
-            slopes = torch.zeros_like(levels)
-            for step in range(STEPS):
-                between = (levels * (step + 0.5) / STEPS).requires_grad_()
-                slopes += torch.autograd.grad(centre_of_mass(self.module.vote(between)).sum(), between)[0]
-        return (levels * slopes / STEPS).reshape(-1, *RETINA).cpu().numpy()
+            pulls = contributions(lambda x: centre_of_mass(self.module.vote(x)), torch.zeros_like(levels), levels)
+        return pulls.reshape(-1, *RETINA).cpu().numpy()
 
 
 def _read(inputs: Any) -> tuple[list[Source], Tensor]:

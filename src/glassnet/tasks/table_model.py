@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -24,11 +25,11 @@ from glassnet.results import Evaluation, Prediction
 from glassnet.results.importance import Importance
 from glassnet.results.prediction import Values
 from glassnet.results.regression import Regression
+from glassnet.tasks.contributions import contributions
 from glassnet.tasks.predictor import Predictor
 
 DROPOUT = 0.2
 CELLS = 2**22  # inputs in one batch
-STEPS = 64  # of integrated gradients
 SHUFFLES, SHUFFLED_FEWEST, SHUFFLED_MOST = 3, 20, 5000
 
 
@@ -155,22 +156,21 @@ class TableModel(Predictor):
         return tuple(rises)
 
     def _contributions(self, values: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Integrated gradients from the average training row (Sundararajan et al., 2017), summed by column."""
-        found = np.zeros(values.shape)
+        """Against the average training row, summed by column."""
+        found, starts = np.zeros(values.shape), np.searchsorted(self.inputs.source, np.arange(len(self.columns)))
         with self.running(gradients=True):
             average = torch.tensor(self.inputs.average, dtype=torch.float32, device=self.device)
             for rows in self._batches(len(values)):
-                way = self._widened(values[rows]) - average
-                total = torch.zeros_like(way)
-                chosen = torch.from_numpy(targets[rows, None]).to(self.device)
-                for step in range(STEPS):
-                    point = (average + way * (step + 0.5) / STEPS).requires_grad_()
-                    outputs = self.module(point)
-                    others = outputs.scatter(1, chosen, -torch.inf).logsumexp(1).sum() if self.classes else 0
-                    total += torch.autograd.grad(outputs.gather(1, chosen).sum() - others, point)[0]
-                starts = np.searchsorted(self.inputs.source, np.arange(len(self.columns)))
-                found[rows] = np.add.reduceat((way * total / STEPS).cpu().numpy(), starts, axis=1)
+                answer = partial(self._answer, torch.from_numpy(targets[rows, None]).to(self.device))
+                each = contributions(answer, average, self._widened(values[rows]))
+                found[rows] = np.add.reduceat(each.cpu().numpy(), starts, axis=1)
         return found * self.target.std
+
+    def _answer(self, targets: torch.Tensor, inputs: torch.Tensor) -> torch.Tensor:
+        """Each row's number, or its target's log-odds."""
+        outputs = self.module(inputs)
+        others = outputs.scatter(1, targets, -torch.inf).logsumexp(1) if self.classes else 0
+        return outputs.gather(1, targets)[:, 0] - others
 
     def _class(self, target: str | Sequence[str] | None) -> int | None:
         names = [target] if isinstance(target, str | int) else list(target or ())
