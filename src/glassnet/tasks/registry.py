@@ -28,10 +28,10 @@ TASKS = {
     # A pretrained network has its last layer fitted before the first epoch.
     "image": Task("image:train", "image_model:ImageModel", lambda net: 0 if str(net).startswith("timm:") else 1),
     "table": Task("table:train", "table_model:TableModel"),
-    "steering": Task("steering:train", "steering:SteeringModel"),
-    "translate": Task("translation:train", "translation:TranslationModel"),
-    "caption": Task("captioning:train", "captioning:CaptionModel"),
-    "video": Task("video:train", "video:VideoModel"),
+    "steering": Task("steering:train", "steering_model:SteeringModel"),
+    "translate": Task("translation:train", "translation_model:TranslationModel"),
+    "caption": Task("captioning:train", "caption_model:CaptionModel"),
+    "video": Task("video:train", "video_model:VideoModel"),
 }
 
 
