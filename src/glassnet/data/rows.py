@@ -1,7 +1,7 @@
 """DATA whose examples are a table's rows: one file, a folder of splits, a DataFrame or a dict of columns."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -74,10 +74,10 @@ def scored_split(splits: Mapping[str, Any]) -> str:
     return next(name for name in ("test", "val", UNSPLIT, "train") if name in splits)
 
 
-def full_rows(rows: list[list[str]]) -> list[list[str]]:
-    """Without the titles, which have few cells."""
-    widest = max((sum(map(bool, row)) for row in rows), default=0)
-    return [row for row in rows if 2 * sum(map(bool, row)) > widest]
+def full_among(top: list[list[str]]) -> Callable[[list[str]], bool]:
+    """Tells a table's rows from its titles, which have few cells."""
+    widest = max((sum(map(bool, row)) for row in top), default=0)
+    return lambda cells: 2 * sum(map(bool, cells)) > widest
 
 
 def names_image(cell: str) -> bool:
@@ -85,14 +85,19 @@ def names_image(cell: str) -> bool:
 
 
 def _read(path: Path, columns: Sequence[str]) -> Table:
-    if not (top := full_rows(first_rows(path))):
+    top, wanted = first_rows(path), set(map(plain, columns))
+    full = full_among(top)
+
+    def holds(cells: list[str]) -> bool:
+        return full(cells) and any(plain(cell) in wanted for cell in cells)
+
+    header = next(filter(full, top), [])
+    if not header:
         raise InputError(f"'{path}' is empty. Give a table with a header row.")
-    wanted = set(map(plain, columns))
-    header = next((row for row in top if not wanted or wanted & set(map(plain, row))), None)
-    if header is None:
-        hint = closest(columns[0], top[0]) or f" Its first full row is {some(top[0], 12)}."
+    if columns and not any(map(holds, top)):
+        hint = closest(columns[0], header) or f" Its first full row is {some(header, 12)}."
         raise InputError(f"'{path}' has no column named {some(columns, 3)}.{hint}")
-    return read_table(path, is_header=lambda cells: cells == header, expected="the columns' names")
+    return read_table(path, is_header=holds if columns else full, expected="the columns' names")
 
 
 def _from_columns(data: Any) -> Table:
