@@ -1,6 +1,6 @@
 """Planted shortcuts and their clean twins: what the audit finds, and what the repair gains.
 
-python benchmarks/shortcuts/run.py DATA RESULTS.jsonl [--seed 14] [--cases 0 1 ...] [--no-repair]
+python benchmarks/shortcuts/run.py DATA RESULTS.jsonl [--seed 15] [--cases 0 1 ...] [--no-repair]
 
 Each finished case is a line of RESULTS, so a run can be continued, or shared between processes.
 """
@@ -128,7 +128,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("results", type=Path)
-    parser.add_argument("--seed", type=int, default=14, help="seeds below 14 were used for tuning")
+    parser.add_argument("--seed", type=int, default=15, help="seeds below 15 were used for tuning")
     parser.add_argument("--cases", type=int, nargs="*", default=range(4 * len(SETUPS)))
     parser.add_argument("--repair", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()

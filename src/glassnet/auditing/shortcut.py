@@ -103,6 +103,9 @@ def _summary(evidence: Evidence, found: Reliance) -> str:
 
 def _memorised(found: Reliance, swaps: Swaps, trials: np.ndarray) -> str:
     """Why the figure may be far above the fall in accuracy."""
+    if found.by_margin:
+        lost = 1 - swaps.swapped.margin[trials].sum() / swaps.control.margin[trials].sum()
+        return f" It trained on most of these images, and still loses {percent(lost)} of its margin on them."
     hidden = (swaps.swapped.predicted != swaps.swapped.if_new)[trials].mean()
     if not found.cue.searched or found.estimate is None or hidden < 0.05:
         return ""

@@ -44,6 +44,7 @@ class Colour(Cue):
         self.links = dict(sorted(links.items(), key=lambda item: -_oddness(whole[pool.labels == item[0]])))
         self._centres = centres
         self._usual = np.median(whole, axis=0)
+        self._by_class = {int(c): np.median(whole[pool.labels == c], axis=0) for c in np.unique(pool.labels)}
         self._shifts = {label: shift(pool, whole, centres, label) for label in self.links}
         objects = whole
         if self.links and pool.masks.origin != "backdrop":  # a flat backdrop is no scene; its colour is a tint
@@ -58,6 +59,11 @@ class Colour(Cue):
         self._objects = {int(c): np.median(objects[pool.labels == c], axis=0) for c in np.unique(pool.labels)}
 
     def move(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
+        """By the difference between the two kinds of image. Matching the donor's very tone would also give a white
+        dog a black cat's darkness, which upsets a clean model."""
+        return _retoned(pixels, *(self._usual_tones(pool, side) for side in (rows, donors)))
+
+    def varied(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
         return _retoned(pixels, _tones(pixels), _tones(pool.pixels(donors)))
 
     def remove(self, pool: Pool, pixels: Tensor, rows: np.ndarray) -> Tensor:
@@ -82,6 +88,11 @@ class Colour(Cue):
             "stronger colours" if change[SATURATION] > 0 else "duller colours": 2 * abs(change[SATURATION]),
         }
         return max(sizes, key=lambda words: sizes[words]) + " on the object itself" * self.links[label].inherent
+
+    def _usual_tones(self, pool: Pool, rows: np.ndarray) -> list[np.ndarray]:
+        """Of each image's class, or of the one whose light it has if it goes against its own."""
+        tones = self._described(pool)
+        return [self._by_class[self._centres.nearest(tones[row], pool.labels[row])] for row in rows]
 
 
 def _oddness(tones: np.ndarray) -> float:

@@ -60,6 +60,10 @@ class Cue(ABC):
         """As `move`, but changing as little else as it can. It keeps this cue out of the background test."""
         return self.move(pool, pixels, rows, donors)
 
+    def varied(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
+        """As `move`, for training, where more variety does no harm."""
+        return self.move(pool, pixels, rows, donors)
+
     def scramble(self, pool: Pool, pixels: Tensor, rows: np.ndarray, draws: np.random.Generator) -> Tensor:
         """Training images in which the cue says nothing about the class."""
         labels, usable = pool.labels, np.flatnonzero(self.usable(pool))
@@ -67,7 +71,7 @@ class Cue(ABC):
         if self.searched:  # the cue is there half of the time, however few the classes that have it
             linked = np.isin(labels[usable], list(self.links))
             odds /= np.where(linked, odds[linked].sum(), odds[~linked].sum())
-        edited = self.move(pool, pixels, rows, draws.choice(usable, len(rows), p=odds / odds.sum()))
+        edited = self.varied(pool, pixels, rows, draws.choice(usable, len(rows), p=odds / odds.sum()))
         if bare := np.flatnonzero(draws.random(len(rows)) < 0.1).tolist():
             edited[bare] = self.remove(pool, pixels[bare], rows[bare])
         return edited

@@ -67,6 +67,11 @@ class Centres:
         nearest = ((centres**2).sum(1) - 2 * descriptors @ self.whitening @ centres.T).argmin(1)
         return (nearest == 0) & (len(centres) > 1)
 
+    def nearest(self, descriptor: np.ndarray, label: int) -> int:
+        """Among an image's own class and those unlike it."""
+        choices = (label, *self.unlike(label)) if label in self.centres else self.centres
+        return min(choices, key=lambda c: float(np.linalg.norm(descriptor @ self.whitening - self.centres[c])))
+
 
 def find_links(pool: Pool, descriptors: np.ndarray, floor: np.ndarray) -> tuple[dict[int, Link], Centres]:
     """The classes that these descriptors tell from the rest, strongest first."""

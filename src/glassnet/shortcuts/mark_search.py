@@ -20,6 +20,7 @@ from glassnet.shortcuts.pool import Pool
 OWN, OTHERS = 60, 60  # images that a fixed mark is looked for in; a quarter of that for a moving one
 # The share of its score that a mark must keep on the confirming images; what chance gave the search is lost.
 REPEATS = {FixedMark: 0.7, MovingMark: 0.85}
+ROAMS = 0.2  # the standard deviation of a place, as a share of the side
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ def find_marks(pool: Pool) -> list[Found]:
             continue
         moving = find_moving(images[own[: OWN // 4]], images[rest[: OTHERS // 4]], _evidence(pool, own, label))
         roaming = moving and _confirmed(pool, images, label, moving)
-        if moving and roaming and not _is_the_object(pool, roaming, moving):
+        if moving and roaming and not _is_the_object(pool, roaming, moving, aligned):
             found.append(roaming)
     return sorted(found, key=lambda f: -f.link.strength)
 
@@ -80,9 +81,11 @@ def _evidence(pool: Pool, rows: np.ndarray, label: int) -> Tensor | None:
     return shrunk(saliency(pool.clf, pixels, torch.full((len(pixels),), label)).nan_to_num()[:, None])[:, 0]
 
 
-def _is_the_object(pool: Pool, found: Found, moving: MovingMark) -> bool:
+def _is_the_object(pool: Pool, found: Found, moving: MovingMark, aligned: bool) -> bool:
     """Whether the patch's edges nearly always lie on the main object, as a digit's loop or a pictogram does."""
     size, weights = np.array(moving.area.shape), length(moving.patch).square().numpy()
+    if aligned and pool.masks.origin == "dinov2" and (found.offsets.std(0) / size).max() > ROAMS:
+        return False  # found masks take in a bold mark, but the parts of aligned objects stay where they are
     spots = np.argwhere(weights > 0.3 * weights.max()) - len(weights) // 2 + size // 2
     # On a flat backdrop the masks are exact, and a loose one would join the object to a mark that lies near it.
     masks, shares = pool.masks.objects if pool.masks.origin == "backdrop" else pool.masks.loose, []

@@ -19,6 +19,7 @@ INTACT = 0.6  # of the accuracy above chance, which the control edit must leave
 INTACT_TO_ACCUSE = 0.75  # for a background, whose masks may have cut through the objects
 BETTER_MASKS = "Look at the edited images. If objects are cut out badly, give masks with --masks."
 INHERENT = 0.55  # added to the threshold for a cue that only the objects show: it must all but decide alone
+TRAINED, ERODED = 2 / 3, 1 / 6  # see _eroded
 MORE_IMAGES = "Audit on more images, or with --thorough."
 
 
@@ -46,6 +47,7 @@ class Reliance:
     doubt: str = ""  # why it is inconclusive
     remedy: str = ""
     held: tuple[str, ...] = ()  # other cues that were kept still
+    by_margin: bool = False  # few answers moved, but they were mostly for training images, which lost much margin
 
 
 def measure_reliance(cue: Cue, pool: Pool, threshold: float, donors: Sequence[int] | None = None) -> Reliance:
@@ -164,7 +166,8 @@ def _pulls(cue: Cue, swaps: Swaps) -> list[Effect]:
         if cue.foreign and own.any():
             losses.append(Effect(label, own, kept - left, None, float((right - kept)[own].mean())))
         if not cue.removable and own.any():  # blur harms any model a little; the class's own images show how much
-            gained[given] -= max(right[~own].mean() - right[own].mean(), 0) / (len(set(swaps.labels)) - 1)
+            plain = swaps.right(swaps.original)
+            gained[given] -= max(plain[~own].mean() - plain[own].mean(), 0) / (len(set(swaps.labels)) - 1)
     gains = [
         Effect(label, where, gained, None, float(control[where].mean() - original[where].mean()))
         for label, where in scopes
@@ -178,6 +181,16 @@ def _is_inherent(cue: Cue, label: int | None) -> bool:
     return bool(chosen) and all(link.inherent for link in chosen)
 
 
+def _eroded(swaps: Swaps, where: np.ndarray, least: float, alpha: float) -> bool:
+    """Whether these are mostly training images, and the cue takes at least this share of their margin. Few of their
+    answers lie near the boundary, as a new image's may, so the answers that move understate the harm."""
+    kept = swaps.control.margin
+    if swaps.trained[where].mean() < TRAINED or kept[where].sum() <= 0:
+        return False
+    share = swaps.measure(kept - swaps.swapped.margin, 2 * kept, where=where, alpha=alpha)
+    return share.value >= least and share.low > least / 2
+
+
 def _judge(cue: Cue, swaps: Swaps, effects: list[Effect], threshold: float) -> Reliance:
     """A problem needs the threshold reached, and a lower bound above a third of it once corrected for every
     test made. `effects[0]` is of all the classes together; the others are each of one."""
@@ -185,8 +198,16 @@ def _judge(cue: Cue, swaps: Swaps, effects: list[Effect], threshold: float) -> R
     strict = [swaps.measure(e.top, e.bottom, where=e.where, alpha=FALSE_ALARMS / len(effects)) for e in effects]
     order = sorted(range(len(effects)), key=lambda i: -plain[i].value)
     limits = [min(threshold + INHERENT * _is_inherent(cue, effect.label), 1) for effect in effects]
+    proven = [
+        i for i in order if plain[i].value >= limits[i] and strict[i].low > limits[i] / 3 and plain[i].n >= FEWEST
+    ]
+    by_margin = cue.searched and not proven
+    if by_margin:
+        alpha = FALSE_ALARMS / len(effects)
+        moved = [i for i in order if plain[i].value >= limits[i] / 3 and plain[i].low > 0 and plain[i].n >= FEWEST]
+        proven = [i for i in moved if _eroded(swaps, effects[i].where, max(ERODED, limits[i]), alpha)]
+        limits = [limit / 3 if i in proven else limit for i, limit in enumerate(limits)]
     reached = [i for i in order if plain[i].value >= limits[i]]
-    proven = [i for i in reached if strict[i].low > limits[i] / 3 and plain[i].n >= FEWEST]
     suspect = [i for i in reached if plain[i].low > limits[i] / 3 and plain[i].n >= FEWEST]
     by_class: dict[int, Estimate] = {}
     for i in order:
@@ -201,7 +222,7 @@ def _judge(cue: Cue, swaps: Swaps, effects: list[Effect], threshold: float) -> R
         classes = [c for c in dict.fromkeys(named) if c is not None and by_class[c].value >= 0.4 * strongest]
         if cue.searched and len(set(swaps.labels)) == 2:  # each loses what the other gains; the cue knows whose it is
             classes = list(cue.links)
-        return replace(found, status="problem", classes=tuple(classes))
+        return replace(found, status="problem", classes=tuple(classes), by_margin=by_margin)
     if any(limits[i] > plain[i].value >= threshold and strict[i].low > threshold / 3 for i in order):
         doubt = f"answers do follow the {cue.noun}, but only the objects show it, so it may be the class's own"
         remedy = "Look at the pictures. If it is rightly part of the answer, record that with --allow."

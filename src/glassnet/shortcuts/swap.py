@@ -12,7 +12,7 @@ from glassnet.intervals import Estimate, rate, ratio
 from glassnet.progress import track
 from glassnet.randomness import generator
 from glassnet.shortcuts.cue import Cue
-from glassnet.shortcuts.memory import head_starts
+from glassnet.shortcuts.memory import head_starts, worn_off
 from glassnet.shortcuts.pool import Pool
 
 ROUNDS = 2  # donors of each kind for each image
@@ -45,6 +45,7 @@ class Swaps:
     other: np.ndarray  # its donor from another class
     labels: np.ndarray
     rivals: np.ndarray  # that other class
+    trained: np.ndarray  # whether the image is of the training split
     original: Answers
     control: Answers
     swapped: Answers
@@ -122,7 +123,8 @@ def swap_test(clf: Classifier, cue: Cue, pool: Pool, logits: np.ndarray, trials:
     """`logits` are the model's for the pool's unedited images."""
     rows, same, other = trials
     own, rivals = pool.labels[rows], pool.labels[other]
-    starts = head_starts(logits, pool.labels, pool.images.data.splits == "train")[rows]
+    trained = pool.images.data.splits == "train"
+    starts = head_starts(logits, pool.labels, trained)[rows]
 
     def answers(donors: np.ndarray, description: str) -> Answers:
         said = logits[rows]
@@ -131,7 +133,10 @@ def swap_test(clf: Classifier, cue: Cue, pool: Pool, logits: np.ndarray, trials:
             edited = cue.move(pool, pixels, rows[part], donors[part])
             if (changed := (edited != pixels).flatten(1).any(1)).any():
                 said[part[changed.numpy()]] = clf.logits(edited[changed]).numpy()
-        return Answers.of(said, own, rivals, starts)
+        left = starts - worn_off(logits[rows], said, rows, pool.labels, trained)
+        return Answers.of(said, own, rivals, left.clip(min=0))
 
     control, swapped = answers(same, f"Control for the {cue.noun}"), answers(other, f"Swapping the {cue.noun}")
-    return Swaps(rows, same, other, own, rivals, Answers.of(logits[rows], own, rivals, starts), control, swapped)
+    return Swaps(
+        rows, same, other, own, rivals, trained[rows], Answers.of(logits[rows], own, rivals, starts), control, swapped
+    )

@@ -169,4 +169,4 @@ def _framed(photo: np.ndarray, frame: Frame) -> np.ndarray:
 
 def _measure(photo: np.ndarray, frame: Frame) -> np.ndarray:
     grey = np.ascontiguousarray(np.moveaxis(photo, 2, 0)).mean(0, dtype=np.float32)  # far faster along the first axis
-    return np.append(grain(interior(_framed(photo, frame))), [crispness(grey), blockiness(grey)])
+    return np.append(grain(interior(_framed(photo, frame))), [crispness(interior(grey)), blockiness(grey)])
