@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -72,7 +73,8 @@ def attack(
             goals = None if targets is None else torch.from_numpy(targets[tried]).to(clf.device)
             draws = [generator(seed, "attack", image.tobytes()) for image in originals[tried]]
             model = clf.forward if clf.has_gradients else lambda batch: clf.logits(batch).to(clf.device)
-            search = Search(model, clean, truth, goals, epsilon, norm, draws)
+            rough = partial(clf.forward, rough=True) if clf.has_gradients and clf.searches_roughly else None
+            search = Search(model, clean, truth, goals, epsilon, norm, draws, rough)
             for name, options in plan.items():
                 if len(standing := search.standing):
                     ATTACKS[name].run(search, *options)

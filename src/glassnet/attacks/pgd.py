@@ -13,7 +13,9 @@ def pgd(search: Search, steps: int = 10) -> None:
     rows = search.standing
     current = search.random_start(rows)
     for step in range(steps):
-        _, down = search.descend(current, rows, search.margin)
+        _, down = search.descend(
+            current, rows, search.margin, roughly=step < steps // 2
+        )  # the stubborn get exact steps
         stride = search.epsilon * (1 + cos(pi * step / steps))  # across the whole ball at first, then ever finer
         holding = ~search.fallen[rows]
         current, rows = search.project(current + stride * down, rows)[holding], rows[holding]

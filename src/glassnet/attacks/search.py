@@ -19,6 +19,7 @@ class Search:
     epsilon: float
     norm: str  # "linf" or "l2"
     draws: Sequence[np.random.Generator]  # one for each image
+    rough: Callable[[Tensor], Tensor] | None = None  # a faster, less exact model; `model` confirms what it finds
     found: Tensor = field(init=False)
     fallen: Tensor = field(init=False)
 
@@ -29,20 +30,27 @@ class Search:
     def standing(self) -> Tensor:
         return (~self.fallen).nonzero()[:, 0]
 
-    def ask(self, proposed: Tensor, rows: Tensor, *, gradients: bool = False) -> tuple[Tensor, Tensor]:
+    def ask(
+        self, proposed: Tensor, rows: Tensor, *, gradients: bool = False, roughly: bool = False
+    ) -> tuple[Tensor, Tensor]:
         """The images as a file would hold them, and their logits."""
         shown = self._on_grid(proposed, rows).requires_grad_(gradients)
-        logits = self.model(shown)
+        rough = self.rough if roughly else None
+        logits = (rough or self.model)(shown)
         won = (self.margin(logits.detach(), rows) < 0) & self._within(shown.detach(), rows)
+        if rough and won.any():
+            won[won.clone()] = self.margin(self.model(shown.detach()[won]), rows[won]) < 0
         self.found[rows[won]], self.fallen[rows[won]] = shown.detach()[won], True
         return shown, logits
 
     def descend(
-        self, proposed: Tensor, rows: Tensor, loss: Callable[[Tensor, Tensor], Tensor]
+        self, proposed: Tensor, rows: Tensor, loss: Callable[[Tensor, Tensor], Tensor], *, roughly: bool = False
     ) -> tuple[Tensor, Tensor]:
         """Each image's loss, and the steepest way down from it, of length 1 in the budget's norm."""
-        shown, logits = self.ask(proposed, rows, gradients=True)
+        shown, logits = self.ask(proposed, rows, gradients=True, roughly=roughly)
         losses = loss(logits, rows)
+        if self.fallen[rows].all():
+            return losses.detach(), torch.zeros_like(proposed)
         gradient = torch.autograd.grad(losses.sum(), shown)[0].nan_to_num(0, 0, 0)
         if self.norm == "linf":
             return losses.detach(), -gradient.sign()

@@ -6,9 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from glassnet.attribution.cams import Cam
 from glassnet.attribution.integrated_gradients import completeness_error
 from glassnet.attribution.methods import METHODS, default_method, settings
 from glassnet.classifier import Classifier
+from glassnet.classifier.targets import PREDICTED, settled
 from glassnet.data.inputs import Images, input_names
 from glassnet.errors import InputError
 from glassnet.layers import Stack
@@ -32,14 +34,20 @@ def explain(
     clf = as_classifier(clf)
     method, sources = method or default_method(clf), clf.list_images(images)
     options = settings(clf, method, {"layer": layer, **options}, seed)
-    logits = torch.cat([clf.logits(pixels) for _, pixels in clf.batches(sources, "Predicting")])
-    targets = _targets(clf, logits, target, versus)
-    maps = np.empty((len(sources), *clf.frame.size), dtype=np.float32)
+    targets, logits = _targets(clf, len(sources), target, versus), torch.empty(len(sources), len(clf.classes))
+    maps, make = np.empty((len(sources), *clf.frame.size), dtype=np.float32), METHODS[method].maps
     errors = np.empty(len(sources)) if method == "integrated-gradients" else None
     for rows, pixels in clf.batches(sources, "Explaining"):
-        maps[rows] = found = METHODS[method].maps(clf, pixels, targets[rows], **options)
+        if isinstance(make, Cam):
+            found, logits[rows] = make.with_logits(clf, pixels, targets[rows], **options)
+            targets[rows] = settled(logits[rows], targets[rows])
+        else:
+            logits[rows] = clf.logits(pixels)
+            targets[rows] = settled(logits[rows], targets[rows])
+            found = make(clf, pixels.to(clf.device), targets[rows].to(clf.device), **options).cpu()
+        maps[rows] = found
         if errors is not None:
-            errors[rows] = completeness_error(clf, pixels, targets[rows], found, options["baseline"])
+            errors[rows] = completeness_error(clf, pixels, logits[rows], targets[rows], found, options["baseline"])
     if not np.isfinite(maps).all():
         raise InputError(
             "The model's gradient is NaN or infinite for these images. Look for a sqrt, log or division at 0 in it."
@@ -60,14 +68,14 @@ def explain(
     )
 
 
-def _targets(clf: Classifier, logits: Tensor, target: Any, versus: Any) -> Tensor:
+def _targets(clf: Classifier, count: int, target: Any, versus: Any) -> Tensor:
     def resolved(classes: Any) -> Tensor:
-        return torch.from_numpy(clf.class_index.resolve_all(classes, len(logits)))
+        return torch.tensor(clf.class_index.resolve_all(classes, count))
 
+    targets = torch.full((count,), PREDICTED) if target is None else resolved(target)
     if versus is None:
-        return logits.argmax(1) if target is None else resolved(target)
+        return targets
     rivals = resolved(versus)
-    targets = logits.scatter(1, rivals[:, None], -torch.inf).argmax(1) if target is None else resolved(target)
     if (same := targets == rivals).any():
         raise InputError(f"{clf.classes[int(rivals[same][0])]!r} is both the target and its rival. Name two classes.")
     return torch.stack([targets, rivals], dim=1)

@@ -23,9 +23,9 @@ def lime(
     from sklearn.linear_model import Ridge
 
     def one(image: Tensor, target: Tensor) -> Tensor:
-        parts = segmented(image[0], segments)
+        parts = segmented(image[0].cpu(), segments)
         kept = torch.from_numpy(generator(seed, "lime").random((samples, int(parts.max()) + 1)) < 0.5)
-        scores = masked_scores(clf, image, target, lambda numbers: kept[numbers][:, parts], samples, baseline)[0]
+        scores = masked_scores(clf, image, target, lambda numbers: kept[numbers][:, parts], samples, baseline)[0].cpu()
         nearness = torch.exp(-((1 - kept.double().mean(1).sqrt()) ** 2) / (2 * KERNEL**2))
         fitted = Ridge(alpha=1.0).fit(kept.double().numpy(), scores.double().numpy(), nearness.numpy())
         return torch.from_numpy(fitted.coef_).float()[parts]

@@ -35,9 +35,10 @@ def masked_scores(
     score: Callable[[Tensor, Tensor], Tensor] = target_logit,
 ) -> Tensor:
     """N x count: each image's score under each mask. `masks(numbers)` makes a few, M x H x W, with 1 for kept."""
-    blanks, scores = blank(clf, pixels, baseline), torch.empty(len(pixels), count)
+    blanks, scores = blank(clf, pixels, baseline), pixels.new_empty(len(pixels), count)
     for numbers in track(chunks(np.arange(count), clf.batch_size), "Masking"):
-        kept = masks(numbers)[:, None].float()
-        for row, (image, nothing) in enumerate(zip(pixels, blanks, strict=True)):
-            scores[row, numbers] = score(clf.logits(nothing.lerp(image, kept)), targets[[row] * len(kept)])
+        kept = masks(numbers)[:, None].float().to(pixels.device, non_blocking=True)
+        for row, (image, nothing, target) in enumerate(zip(pixels, blanks, targets, strict=True)):
+            logits = clf.logits(nothing.lerp(image, kept))
+            scores[row, numbers[0] : numbers[-1] + 1] = score(logits, target.expand(len(kept), *target.shape))
     return scores

@@ -8,7 +8,7 @@ from typing import Any
 
 from torch import Tensor
 
-from glassnet.attribution.cams import grad_cam, grad_cam_plus, hires_cam, layer_cam
+from glassnet.attribution.cams import Cam, grad_cam, grad_cam_plus, hires_cam, layer_cam
 from glassnet.attribution.guided_backprop import guided_backprop
 from glassnet.attribution.integrated_gradients import integrated_gradients
 from glassnet.attribution.lime import lime
@@ -53,10 +53,10 @@ METHODS = {
     "smoothgrad": Method(smoothgrad, Classifier.require_gradients),
     "integrated-gradients": Method(integrated_gradients, Classifier.require_gradients),
     "guided-backprop": Method(guided_backprop, _relus),
-    "grad-cam": Method(grad_cam, _layer),
-    "grad-cam++": Method(grad_cam_plus, _layer),
-    "hires-cam": Method(hires_cam, _layer),
-    "layer-cam": Method(layer_cam, _layer),
+    "grad-cam": Method(Cam(grad_cam), _layer),
+    "grad-cam++": Method(Cam(grad_cam_plus), _layer),
+    "hires-cam": Method(Cam(hires_cam), _layer),
+    "layer-cam": Method(Cam(layer_cam), _layer),
     "score-cam": Method(score_cam, _layer),
     "occlusion": Method(occlusion),
     "rise": Method(rise),

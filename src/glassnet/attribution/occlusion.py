@@ -1,13 +1,12 @@
-from itertools import product
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from glassnet.attribution.masking import masked_scores
+from glassnet.attribution.masking import blank
 from glassnet.classifier import Classifier
 from glassnet.classifier.targets import target_logit
 from glassnet.errors import InputError
+from glassnet.progress import track
 
 
 def occlusion(
@@ -28,19 +27,30 @@ def occlusion(
             f"The window is {window} and the stride {stride}. The window must fit the model's {size[0]}×{size[1]} "
             "input, and a longer stride than it would miss pixels."
         )
-    spans = ([slice(at, at + window) for at in range(0, side - window + stride, stride)] for side in size)
-    squares = list(product(*spans))
+    rows, columns = (_spans(side, window, stride).to(pixels.device) for side in size)
+    squares = _alike_together(len(rows), len(columns)).to(pixels.device).split(clf.batch_size)
+    losses = pixels.new_empty(len(pixels), len(rows), len(columns))
+    for lost, image, nothing, target in zip(
+        losses, pixels, blank(clf, pixels, baseline), targets.split(1), strict=True
+    ):
+        logits = clf.variants_of(image)
+        whole = target_logit(logits(image[None]), target)
+        for y, x in (part.T for part in track(squares, "Covering")):
+            covered = torch.where(rows[y, None, :, None] & columns[x, None, None], nothing, image)
+            lost[y, x] = whole - target_logit(logits(covered), target.expand(len(y), *target.shape[1:]))
+    with torch.autocast(pixels.device.type, enabled=False):  # the caller may be in it
+        return (rows / rows.sum(0)).T @ losses @ (columns / columns.sum(0))
 
-    def masks(numbers: np.ndarray) -> Tensor:
-        kept = torch.ones(len(numbers), *size)
-        for mask, number in zip(kept, numbers, strict=True):
-            mask[squares[number]] = 0
-        return kept
 
-    whole = target_logit(clf.logits(pixels), targets)
-    losses = whole[:, None] - masked_scores(clf, pixels, targets, masks, len(squares), baseline)
-    total, covered = torch.zeros(len(pixels), *size), torch.zeros(size)
-    for (rows, columns), loss in zip(squares, losses.T, strict=True):
-        total[:, rows, columns] += loss[:, None, None]
-        covered[rows, columns] += 1
-    return total / covered
+def _spans(side: int, window: int, stride: int) -> Tensor:
+    """For each place of the square along one side, the pixels that it covers."""
+    within = torch.arange(side) - torch.arange(0, side - window + stride, stride)[:, None]
+    return (within >= 0) & (within < window)
+
+
+def _alike_together(rows: int, columns: int) -> Tensor:
+    """Each square's row and column, in order of their distances from the edges. A square near an edge reaches less
+    of a layer, and a batch costs as much as its farthest-reaching square."""
+    y, x = np.indices((rows, columns)).reshape(2, -1)
+    band, across = np.minimum(y, rows - 1 - y) // 2, np.minimum(x, columns - 1 - x)
+    return torch.from_numpy(np.stack([y, x], axis=1)[np.lexsort((np.where(band % 2, -across, across), band))])

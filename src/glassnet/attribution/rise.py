@@ -31,7 +31,7 @@ def rise(
             [m[y : y + height, x : x + width] for m, (y, x) in zip(smooth, shifts[numbers], strict=True)]
         )
 
-    scores = masked_scores(clf, pixels, targets, masks, samples, baseline, target_probability)
+    scores = masked_scores(clf, pixels, targets, masks, samples, baseline, target_probability).cpu()
     scores -= scores.mean(dim=1, keepdim=True)
     total = torch.zeros(len(pixels), height, width)
     for numbers in chunks(np.arange(samples), clf.batch_size):

@@ -15,7 +15,9 @@ def score_cam(clf: Classifier, pixels: Tensor, targets: Tensor, *, layer: str, b
         features = clf.activations(image, layer)  # 1 x C x h x w
 
         def masks(channels: np.ndarray) -> Tensor:
-            maps = interpolate(features[:, channels], image.shape[2:], mode="bilinear", align_corners=True)[0]
+            maps = interpolate(
+                features[:, channels[0] : channels[-1] + 1], image.shape[2:], mode="bilinear", align_corners=True
+            )[0]
             maps = maps - maps.amin(dim=(1, 2), keepdim=True)
             return maps / maps.amax(dim=(1, 2), keepdim=True).clamp_min(1e-8)
 

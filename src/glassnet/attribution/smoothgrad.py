@@ -13,5 +13,5 @@ def smoothgrad(
     draws, total = generator(seed, "smoothgrad"), torch.zeros_like(pixels)
     for _ in track(range(samples), "Adding noise"):
         jitter = torch.from_numpy(draws.standard_normal(pixels.shape[1:], dtype="f"))
-        total += clf.input_gradient(pixels + noise * jitter, targets).abs()
+        total += clf.input_gradient(pixels + noise * jitter.to(pixels.device, non_blocking=True), targets).abs()
     return total.amax(dim=1) / samples

@@ -1,6 +1,7 @@
 """`gn.audit`"""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from importlib.metadata import version
 from typing import Any
 
@@ -56,7 +57,8 @@ def audit(
     else:
         dataset = read_data(data, target=target, masks=masks, mask_values=mask_values)
         evidence = Evidence.gather(model, dataset, thorough=thorough, **shared)
-    findings = run_checks(checks, evidence, excused=[f"shortcut.{cue}" for cue in allowed])
+    with model.remembering() if isinstance(model, Classifier) else nullcontext():
+        findings = run_checks(checks, evidence, excused=[f"shortcut.{cue}" for cue in allowed])
     announce_skipped(evidence.skipped(), unit=evidence.unit)
     return Report(
         verdict=verdict(checks, findings),

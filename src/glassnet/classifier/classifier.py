@@ -8,32 +8,31 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.flop_counter import FlopCounterMode
 
 from glassnet.classifier.layers import OUTPUT, Layer, collect, find_layers, summarise, visiting
-from glassnet.classifier.outputs import two_sided
+from glassnet.classifier.outputs import finite, two_sided
 from glassnet.classifier.preprocess import Preprocess
 from glassnet.classifier.private_copy import Model, is_quantised, private_copy
 from glassnet.classifier.rectifiers import Rectifiers
 from glassnet.classifier.runner import Runner
 from glassnet.classifier.stages import map_candidates
-from glassnet.classifier.targets import target_gradient
+from glassnet.classifier.targets import settled, target_gradient
 from glassnet.data import Decoded
-from glassnet.data.decoded import chunks
+from glassnet.data.decoded import read_ahead
 from glassnet.data.inputs import Images, input_names, list_images, to_pixels
 from glassnet.data.labels import ClassIndex, made_unique
 from glassnet.data.photos import Source
 from glassnet.distributed import divided
 from glassnet.errors import InputError, Unsupported, closest
-from glassnet.progress import checkpoint, track
+from glassnet.progress import checkpoint
 from glassnet.results import Prediction, Summary
 
 
 class Classifier(Runner):
     """Pixels in 0..1 (N x C x H x W) in, float32 logits (N x K, K >= 2) out. `gn.load` makes one.
 
-    It works on its own copy of the model. Methods take and return tensors on the CPU and split them
-    into batches; `forward` alone takes one batch on `device`, and lets gradients through.
+    It works on its own copy of the model. Methods split tensors into batches, and return them where they came from;
+    `forward` alone takes one batch on `device`, and lets gradients through.
     """
 
     def __init__(
@@ -76,8 +75,8 @@ class Classifier(Runner):
         """The logits of a whole data set."""
 
         def share(rows: slice) -> np.ndarray:
-            batches = track(chunks(np.arange(len(images))[rows], self.batch_size), "Scoring")
-            return np.concatenate([self.logits(images.pixels(batch)).numpy() for batch in batches])
+            batches = images.batches(self.batch_size, "Scoring", rows)
+            return np.concatenate([self._logits(pixels, keep=True).numpy() for _, pixels in batches])
 
         return np.concatenate(divided(share, len(images)))
 
@@ -88,26 +87,18 @@ class Classifier(Runner):
         return to_pixels(self.list_images(images), self.frame)
 
     def batches(self, sources: list[Source], description: str) -> Iterator[tuple[slice, Tensor]]:
-        for start in track(range(0, len(sources), self.batch_size), description):
-            rows = slice(start, start + self.batch_size)
-            yield rows, to_pixels(sources[rows], self.frame)
-
-    def logits(self, pixels: Tensor) -> Tensor:
-        (logits,) = self._batched(lambda batch: (self.forward(batch),), pixels)
-        if not logits.isfinite().all():
-            raise InputError(
-                "The model returns NaN or infinity for some of the images. Check its weights, mean and std."
-            )
-        return logits
+        parts = [slice(start, start + self.batch_size) for start in range(0, len(sources), self.batch_size)]
+        return read_ahead(parts, lambda rows: to_pixels(sources[rows], self.frame), description)
 
     def input_gradient(self, pixels: Tensor, targets: Tensor) -> Tensor:
         """The gradient of each image's target logit with respect to its pixels."""
         self.require_gradients()
         return self._batched(self._input_gradient, pixels, targets, gradients=True)[0]
 
-    def layer_gradient(self, pixels: Tensor, layer: str, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """A layer's output, and the target logit's gradient with respect to it. Both N x C x h x w."""
+    def layer_gradient(self, pixels: Tensor, layer: str, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """A layer's output and the target logit's gradient with respect to it, both N x C x h x w; and the logits."""
         found = self.layer(layer)
+        model = self._fastest_with([layer])
 
         def both(batch: Tensor, wanted: Tensor) -> tuple[Tensor, ...]:
             kept: list[Tensor] = []
@@ -116,35 +107,35 @@ class Classifier(Runner):
                 kept.append(output.detach().requires_grad_())
                 return kept[0].clone()  # an in-place ReLU may follow
 
-            with visiting(self._model, start_graph, [layer]):
-                logits = self._run(self._model, batch)
-            return found.as_maps(kept[0]), found.as_maps(target_gradient(logits, wanted, kept[0]))
+            with visiting(model, start_graph, [layer]):
+                logits = self._run(model, batch)
+            gradients = target_gradient(logits, settled(logits.detach(), wanted), kept[0])
+            return found.as_maps(kept[0]), found.as_maps(gradients), logits
 
-        features, gradients = self._batched(both, pixels, targets, gradients=True)
-        return features, gradients
+        features, gradients, logits = self._batched(both, pixels, targets, gradients=True)
+        return features, gradients, finite(logits)
 
     def activations(self, pixels: Tensor, layer: str, *, entering: bool = False) -> Tensor:
-        """A layer's output as N x C x h x w, or with `entering` its input as it is. Later layers do not run."""
+        return self.outputs(pixels, [layer], entering=entering)[layer]
+
+    def outputs(self, pixels: Tensor, layers: Sequence[str], *, entering: bool = False) -> dict[str, Tensor]:
+        """These layers' outputs as N x C x h x w, or with `entering` their inputs as they are. `OUTPUT` names the
+        logits. Later layers do not run."""
 
         def until(batch: Tensor) -> tuple[Tensor, ...]:
-            return (self.forward_to(batch, [layer], entering=entering)[layer],)
-
-        return self._batched(until, pixels)[0]
-
-    def outputs(self, pixels: Tensor, layers: Sequence[str]) -> dict[str, Tensor]:
-        """The `activations` of several layers from one pass. `OUTPUT` names the logits."""
-
-        def until(batch: Tensor) -> tuple[Tensor, ...]:
-            return tuple(map(self.forward_to(batch, layers).__getitem__, layers))
+            return tuple(map(self.forward_to(batch, layers, entering=entering).__getitem__, layers))
 
         return dict(zip(layers, self._batched(until, pixels), strict=True))
 
-    def forward_to(self, pixels: Tensor, layers: Sequence[str], *, entering: bool = False) -> dict[str, Tensor]:
-        """As `forward`, but it gives these layers' outputs as N x C x h x w, and stops at the last of them."""
+    def forward_to(
+        self, pixels: Tensor, layers: Sequence[str], *, entering: bool = False, rough: bool = False
+    ) -> dict[str, Tensor]:
+        """As `forward`, but it gives what `outputs` does."""
         hidden = [self.layer(name) for name in layers if name != OUTPUT]
-        model = self._fast if all(self._twin_has(layer.name) for layer in hidden) else self._model
-        found = collect(model, partial(self._run, model, pixels), layers, entering=entering)
-        return found if entering else found | {layer.name: layer.as_maps(found[layer.name]) for layer in hidden}
+        model = self._fastest_with(layer.name for layer in hidden)
+        with self._precision(rough):
+            found = collect(model, partial(self._run, model, pixels), layers, entering=entering)
+        return found if entering else found | {x.name: x.as_maps(found[x.name]).float() for x in hidden}
 
     def logits_from(self, pixels: Tensor, layer: str, maps: Tensor) -> Tensor:
         """The logits of one image (C x H x W) with each of `maps` (M x C x h x w) in place of a layer's output."""
@@ -197,7 +188,7 @@ class Classifier(Runner):
 
     def reaches_output(self, layer: str) -> bool:
         probe = self._probe()
-        _, gradients = self.layer_gradient(probe, layer, torch.arange(len(probe)) % len(self.classes))
+        _, gradients, _ = self.layer_gradient(probe, layer, torch.arange(len(probe)) % len(self.classes))
         return bool(gradients.abs().sum() > 0)
 
     @cached_property
@@ -214,7 +205,7 @@ class Classifier(Runner):
     @cached_property
     def averages_its_map(self) -> bool:
         """Whether every place of `map_layer` counts alike, as before a global average."""
-        _, gradients = self.layer_gradient(self._probe()[:1], self.map_layer, torch.tensor([0]))
+        _, gradients, _ = self.layer_gradient(self._probe()[:1], self.map_layer, torch.tensor([0]))
         return bool((gradients - gradients[..., :1, :1]).abs().max() <= 1e-3 * gradients.abs().max())
 
     @cached_property
@@ -228,13 +219,6 @@ class Classifier(Runner):
         outputs, logits = two_sided(self.activations(self._probe(), last.name).flatten(1)), self.logits(self._probe())
         same = outputs.shape == logits.shape and torch.allclose(outputs, logits, atol=1e-3 * float(logits.abs().max()))
         return last.name if same else None
-
-    @cached_property
-    def operations(self) -> int:
-        """The floating-point operations of one image's forward pass."""
-        with self._running(), FlopCounterMode(display=False) as counter:
-            self._run(self._model, probe := self._probe())
-        return counter.get_total_flops() // len(probe)
 
     def summary(self) -> Summary:
         return summarise(self._model, self.layers, (self.frame.channels, *self.frame.size), len(self.classes))

@@ -1,5 +1,7 @@
 """Where the work runs."""
 
+from collections.abc import Callable
+
 import torch
 
 from glassnet.errors import InputError, first_line
@@ -18,7 +20,17 @@ def pick_device(name: str | torch.device | None = None) -> torch.device:
     return torch.device(name)
 
 
-def batch_size_for(size: tuple[int, int], device: torch.device) -> int:
-    """On a CPU, small batches stay in the cache and are faster; a GPU wants to be filled."""
-    photos = 8 if device.type == "cpu" else 32
-    return max(1, min(256, photos * 224 * 224 // (size[0] * size[1])))
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Where it is emulated it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def batch_size_for(size: tuple[int, int], device: torch.device, bytes_an_image: Callable[[], int]) -> int:
+    """On a CPU, small batches stay in the cache and are faster. CUDA's are as large as half its free memory holds."""
+    photos = {"cpu": 8, "cuda": 128}.get(device.type, 32)
+    most = min(1024 if device.type == "cuda" else 256, photos * 224 * 224 // (size[0] * size[1]))
+    if device.type == "cuda":
+        most = min(most, torch.cuda.mem_get_info(device)[0] // 2 // bytes_an_image())
+    return max(1, most)

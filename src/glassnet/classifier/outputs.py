@@ -82,6 +82,13 @@ class Output:
         return two_sided(scores)
 
 
+def finite(logits: Tensor) -> Tensor:
+    """Logits that stay on a GPU are not looked at, which would mean waiting for it."""
+    if logits.is_cpu and not logits.isfinite().all():
+        raise InputError("The model returns NaN or infinity for some of the images. Check its weights, mean and std.")
+    return logits
+
+
 def two_sided(scores: Tensor) -> Tensor:
     """One unit z is two classes: softmax(-z/2, z/2) = (1 - sigmoid(z), sigmoid(z))."""
     return torch.cat([-scores, scores], dim=1) / 2 if scores.shape[1] == 1 else scores

@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Literal
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from glassnet.data.frame import INTERPOLATIONS, Frame, Size
@@ -73,14 +74,18 @@ class Preprocess:
     def __call__(self, pixels: Tensor) -> Tensor:
         """Pixels in 0..1, N x C x H x W, as the model wants them. Gradients flow through."""
         values = pixels.flip(1) if self.order == "bgr" else pixels
-        mean, std = (pixels.new_tensor(v).view(-1, 1, 1) for v in (self.mean, self.std))
+        mean, std = (_by_channel(v, pixels) for v in (self.mean, self.std))
         values = (values * self.scale - mean) / std
         return values.permute(0, 2, 3, 1).contiguous() if self.layout == "nhwc" else values
 
     def zero(self, pixels: Tensor) -> Tensor:
         """Pixels of this shape that reach the model as zeros."""
-        mean = (pixels.new_tensor(self.mean).view(-1, 1, 1) / self.scale).expand_as(pixels)
+        mean = (_by_channel(self.mean, pixels) / self.scale).expand_as(pixels)
         return mean.flip(1) if self.order == "bgr" else mean
+
+
+def _by_channel(values: float | Sequence[float], pixels: Tensor) -> Tensor:
+    return torch.tensor(values, dtype=pixels.dtype).view(-1, 1, 1).to(pixels.device, non_blocking=True)
 
 
 def _sides(size: int | Sequence[int], name: str) -> Size:

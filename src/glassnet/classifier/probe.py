@@ -16,7 +16,7 @@ def probe_pixels(channels: int, size: tuple[int, int]) -> Tensor:
     return torch.stack([blotches[0], noise, blotches[1] ** 4])
 
 
-def alike(found: Tensor, expected: Tensor) -> bool:
+def alike(found: Tensor, expected: Tensor, *, within: float = 1e-3) -> bool:
     """Judged against what tells the probe images apart, which a large bias would otherwise hide."""
-    tolerance = 1e-3 * (expected - expected.mean(0)).abs().max() + 1e-6 * expected.abs().max()
+    tolerance = within * (expected - expected.mean(0)).abs().max() + 1e-6 * expected.abs().max()
     return found.shape == expected.shape and bool((found - expected).abs().max() <= tolerance)

@@ -3,6 +3,15 @@
 import torch
 from torch import Tensor
 
+PREDICTED = -1  # stands for the class with the highest logit, its rival aside
+
+
+def settled(logits: Tensor, targets: Tensor) -> Tensor:
+    """With classes in the place of `PREDICTED`."""
+    asked = targets.reshape(len(targets), -1)
+    best = logits.scatter(1, asked[:, 1:], -torch.inf).argmax(1, keepdim=True)
+    return asked.where(asked != PREDICTED, best).view(targets.shape)
+
 
 def target_logit(logits: Tensor, targets: Tensor) -> Tensor:
     picked = logits.gather(1, targets.reshape(len(targets), -1))

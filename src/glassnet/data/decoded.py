@@ -1,8 +1,9 @@
 """A data set in a model's frame: decoded once if it fits in memory, streamed otherwise."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from glassnet.data.photos import Unreadable, open_photo
 from glassnet.errors import InputError
 from glassnet.progress import note, track
 
+T = TypeVar("T")
 MEMORY_BUDGET = 512 * 2**20  # bytes of decoded pixels: about 3,500 photos at 224 px
 CHUNK = 256
 MAX_THREADS = 8  # each may hold a whole photo
@@ -68,10 +70,22 @@ class Decoded:
             images.append(image)
         return torch.from_numpy(np.stack(images)) / 255
 
-    def batches(self, size: int, description: str) -> Iterator[tuple[np.ndarray, Tensor]]:
+    def batches(self, size: int, description: str, rows: slice = slice(None)) -> Iterator[tuple[np.ndarray, Tensor]]:
         """The rows and pixels of each batch, in order."""
-        for rows in track(chunks(np.arange(len(self)), size), description):
-            yield rows, self.pixels(rows)
+        parts = chunks(np.arange(len(self))[rows], size)
+        if self.stored is None:
+            return read_ahead(parts, self.pixels, description)
+        return ((part, self.pixels(part)) for part in track(parts, description))
+
+
+def read_ahead(parts: Sequence[T], read: Callable[[T], Tensor], description: str) -> Iterator[tuple[T, Tensor]]:
+    """Each part with its pixels. A thread decodes the next part while the caller works on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = None
+        for turn, part in enumerate(track(parts, description), start=1):
+            pixels = coming.result() if coming else read(part)
+            coming = thread.submit(read, parts[turn]) if turn < len(parts) else None
+            yield part, pixels
 
 
 def chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:

@@ -36,6 +36,7 @@ class Ascent:
         shape, views = (clf.frame.channels, *clf.frame.size), generator(self.seed, "views")
         noise = np.stack([generator(self.seed, repr(o)).standard_normal(shape, dtype="f") for o in objectives])
         clf.outputs(torch.zeros(1, *shape), objectives[0].layers)  # a first pass runs probes, whose ReLUs would count
+        rough = clf.searches_roughly
         with clf.differentiating():
             start = torch.from_numpy(noise).to(clf.device)
             mean = clf.preprocess.zero(start)  # dark for digits; 0 if the model does not normalise, and so does not say
@@ -49,7 +50,7 @@ class Ascent:
                 pixels = canvas.pixels()
                 seen = self.transforms(pixels, views)
                 leaky = partial(_leaky, LEAK * max(1 - step / self.steps / LEAKING, 0))
-                slope = _slope(clf, objectives, seen, dict.fromkeys(own, leaky))
+                slope = _slope(clf, objectives, seen, dict.fromkeys(own, leaky), rough)
                 alive |= slope.flatten(1).any(dim=1)
                 ((slope * seen).sum() - self._penalty(pixels)).backward()
                 optimizer.step()
@@ -79,9 +80,11 @@ def _own_relus(clf: Classifier, objectives: Sequence[Objective], pixels: Tensor)
     return own
 
 
-def _slope(clf: Classifier, objectives: Sequence[Objective], pixels: Tensor, rules: Mapping[int, Rule]) -> Tensor:
+def _slope(
+    clf: Classifier, objectives: Sequence[Objective], pixels: Tensor, rules: Mapping[int, Rule], rough: bool
+) -> Tensor:
     """A unit that is still off has no gradient at all, so for that image alone every ReLU leaks a little."""
-    slope = _gradient(clf, objectives, pixels, rules.get)
+    slope = _gradient(clf, objectives, pixels, rules.get, rough)
     if stuck := (~slope.flatten(1).any(dim=1)).nonzero()[:, 0].tolist():
         leaked = _gradient(
             clf, [objectives[row] for row in stuck], pixels[stuck], lambda _: partial(_leaky, LEAST_LEAK)
@@ -91,12 +94,16 @@ def _slope(clf: Classifier, objectives: Sequence[Objective], pixels: Tensor, rul
 
 
 def _gradient(
-    clf: Classifier, objectives: Sequence[Objective], pixels: Tensor, rules: Callable[[int], Rule | None]
+    clf: Classifier,
+    objectives: Sequence[Objective],
+    pixels: Tensor,
+    rules: Callable[[int], Rule | None],
+    rough: bool = False,
 ) -> Tensor:
     """Of each objective, on its own image."""
     pixels, layers = pixels.detach().requires_grad_(), [name for objective in objectives for name in objective.layers]
     with Rectifiers(rules):
-        outputs = clf.forward_to(pixels, layers)
+        outputs = clf.forward_to(pixels, layers, rough=rough)
     total = torch.stack([objective.of(outputs)[row] for row, objective in enumerate(objectives)]).sum()
     if not total.requires_grad:  # a layer that does not see the image
         return torch.zeros_like(pixels)

@@ -91,7 +91,7 @@ def _slope(clf: Classifier, pixels: Tensor, layer: str, draws: np.random.Generat
     for start in range(0, len(tiles), clf.batch_size):
         part = tiles[start : start + clf.batch_size]
         batch = torch.stack([seen[:, rows[:, None], columns] for rows, columns in part]).to(clf.device).requires_grad_()
-        energy = clf.forward_to(batch, [layer])[layer].square().sum()
+        energy = clf.forward_to(batch, [layer], rough=True)[layer].square().sum()
         gradients = torch.autograd.grad(energy, batch)[0].nan_to_num(0, 0, 0).cpu()
         for (rows, columns), gradient in zip(part, _smoothed(gradients), strict=True):
             places = (rows[:, None] * seen.shape[2] + columns).flatten()

@@ -116,10 +116,8 @@ class Fitting:
         for step in track(range(steps), doing):
             rows = self.draws.integers(len(self.scenes), size=batch)
             pixels = viewed(self.scenes.wearing(*self.in_frame(*sticker(step / steps)), rows), self.draws)
-            logits = self.clf.forward(pixels.to(self.clf.device))
-            scale = scale or SPREADS[doing] / max(
-                float(logits.detach().std(dim=1).mean()), 1e-20
-            )  # whatever the logits' own
+            logits = self.clf.forward(pixels.to(self.clf.device, non_blocking=True), rough=True)
+            scale = scale or SPREADS[doing] / max(float(logits.detach().std(dim=1).mean()), 1e-20)  # whatever their own
             optimizer.zero_grad()
             F.cross_entropy(logits * scale, torch.full((batch,), self.target, device=logits.device)).backward()
             optimizer.param_groups[0]["lr"] = 0.4 * min(1, 3 * (1 - step / steps))
