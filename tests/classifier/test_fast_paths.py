@@ -12,9 +12,11 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import glassnet as gn
 from glassnet.attribution import METHODS
-from glassnet.classifier import devices, runner
+from glassnet.classifier import devices, fast_runner
 from glassnet.data import Decoded
 from glassnet.data.decoded import read_ahead
+from glassnet.nets.lee import lee
+from glassnet.training.reordering import pooled_first
 
 SIZE = (96, 104)
 
@@ -110,7 +112,7 @@ def test_occlusion_of_a_resnet_computes_only_what_the_square_reaches(monkeypatch
     )
     fast = METHODS["occlusion"].maps(clf, pixels, targets, window=24, stride=16)
     assert areas[-1] < 24 * 26 / 2
-    monkeypatch.setattr(runner, "PATCHES_FROM", 1000)
+    monkeypatch.setattr(fast_runner, "PATCHES_FROM", 1000)
     plain = METHODS["occlusion"].maps(loaded(model), pixels, targets, window=24, stride=16)
     assert (fast - plain).abs().max() < 1e-3 * plain.abs().max()
 
@@ -137,8 +139,8 @@ def test_a_class_activation_map_takes_one_pass_and_equals_the_plain_one(layer):
 @pytest.fixture
 def with_bfloat16(monkeypatch):
     """Emulated where the processor lacks it."""
-    monkeypatch.setattr(runner, "has_bfloat16", lambda _: True)
-    monkeypatch.setattr(runner, "ROUGH_FROM", 0)
+    monkeypatch.setattr(fast_runner, "has_bfloat16", lambda _: True)
+    monkeypatch.setattr(fast_runner, "ROUGH_FROM", 0)
 
 
 def test_searches_in_bfloat16_do_as_well_and_float32_confirms_them(request):
@@ -198,6 +200,14 @@ def test_the_next_batch_is_decoded_while_this_one_is_used():
     assert next(batches) == (1, 1)
     with pytest.raises(ZeroDivisionError):
         next(batches)
+
+
+def test_pooling_before_the_relu_trains_the_same_weights_the_same_way():
+    net, pixels = lee(channels=3, size=SIZE, classes=2), photos(2) - 0.5
+    reordered = pooled_first(net)
+    assert [type(layer) for layer in reordered][1:3] == [nn.MaxPool2d, nn.ReLU]
+    plain, fast = (torch.autograd.grad(x(pixels).square().sum(), list(net.parameters())) for x in (net, reordered))
+    torch.testing.assert_close(fast, plain)
 
 
 def test_batches_shrink_until_they_fit():

@@ -4,6 +4,7 @@ from torch import Tensor
 
 from glassnet.attribution.masking import blank
 from glassnet.classifier import Classifier
+from glassnet.classifier.fast_runner import VARIANTS
 from glassnet.classifier.targets import target_logit
 from glassnet.errors import InputError
 from glassnet.progress import track
@@ -28,7 +29,7 @@ def occlusion(
             "input, and a longer stride than it would miss pixels."
         )
     rows, columns = (_spans(side, window, stride).to(pixels.device) for side in size)
-    squares = _alike_together(len(rows), len(columns)).to(pixels.device).split(clf.batch_size)
+    squares = _alike_together(len(rows), len(columns)).to(pixels.device).split(VARIANTS * clf.batch_size)
     losses = pixels.new_empty(len(pixels), len(rows), len(columns))
     for lost, image, nothing, target in zip(
         losses, pixels, blank(clf, pixels, baseline), targets.split(1), strict=True

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from glassnet.classifier.fast_runner import FastRunner
 from glassnet.classifier.layers import OUTPUT, Layer, collect, find_layers, summarise, visiting
 from glassnet.classifier.outputs import finite, two_sided
 from glassnet.classifier.preprocess import Preprocess
 from glassnet.classifier.private_copy import Model, is_quantised, private_copy
 from glassnet.classifier.rectifiers import Rectifiers
-from glassnet.classifier.runner import Runner
 from glassnet.classifier.stages import map_candidates
 from glassnet.classifier.targets import settled, target_gradient
 from glassnet.data import Decoded
@@ -28,7 +28,7 @@ from glassnet.progress import checkpoint
 from glassnet.results import Prediction, Summary
 
 
-class Classifier(Runner):
+class Classifier(FastRunner):
     """Pixels in 0..1 (N x C x H x W) in, float32 logits (N x K, K >= 2) out. `gn.load` makes one.
 
     It works on its own copy of the model. Methods split tensors into batches, and return them where they came from;

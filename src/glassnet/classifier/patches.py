@@ -32,8 +32,9 @@ class Original:
         starts = np.stack([line.argmax(1) for line in lines], axis=1)
         stops = np.stack([line.shape[1] - line[:, ::-1].argmax(1) for line in lines], axis=1)
         boxes = Boxes(starts, np.where(lines[0].any(1, keepdims=True), stops, 1), variants.shape[2:])
-        patches = [variant[_slices(at, boxes.size)] for variant, at in zip(variants, boxes.corners, strict=True)]
-        return Patched(self, self._inputs, boxes, torch.stack(patches))
+        patches = variants.new_empty(*variants.shape[:2], *boxes.size.tolist())
+        _lay(variants, patches, -boxes.corners)
+        return Patched(self, self._inputs, boxes, patches)
 
     def result(self, func: Any, args: tuple, kwargs: dict) -> Tensor:
         args = tree_map_only(Patched, lambda x: x.unchanged, args)
@@ -74,8 +75,16 @@ class Patched(Tensor):
     @cached_property
     def whole(self) -> Tensor:
         """From now on it stands for this tensor, which a view may share and an operation may change."""
-        corners, size = np.zeros_like(self.boxes.corners), np.array(self.shape[2:])
-        return torch.empty_strided(self.shape, self.stride(), dtype=self.dtype).copy_(self.window(corners, size))
+        whole = self.window(np.zeros_like(self.boxes.corners), np.array(self.shape[2:]))
+        return (
+            whole
+            if whole.stride() == self.stride()
+            else whole.new_empty_strided(self.shape, self.stride()).copy_(whole)
+        )
+
+    @property
+    def in_parts(self) -> bool:
+        return "whole" not in vars(self) and bool((self.boxes.size < self.shape[2:]).any())
 
     def window(self, corners: np.ndarray, size: np.ndarray, outside: float = 0.0) -> Tensor:
         """A window of each copy, which may reach over the edge."""
@@ -85,17 +94,14 @@ class Patched(Tensor):
         windows = torch.empty(shape, dtype=self.dtype, memory_format=torch.channels_last)
         if corners.min() < 0 or (corners + size > self.shape[2:]).any():
             windows.fill_(outside)
-        for window, corner, patch, at in zip(windows, corners, self.patches, self.boxes.corners, strict=True):
-            _lay(self.unchanged[0], window, -corner)
-            _lay(patch, window, at - corner)
+        _lay(self.unchanged.expand(self.shape), windows, -corners)
+        _lay(self.patches, windows, self.boxes.corners - corners)
         return windows
 
     @classmethod
     def __torch_dispatch__(cls, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:  # type: ignore[override]
         kwargs = kwargs or {}
-        if not any(isinstance(x, Tensor) for x in kwargs.values()) and all(
-            "whole" not in vars(x) for x in _patched(args)
-        ):
+        if all(x.in_parts for x in _patched(args)) and not any(isinstance(x, Tensor) for x in kwargs.values()):
             if _is_pointwise(func, args):
                 return _pointwise(func, args, kwargs)
             if func is aten.convolution.default and not args[6] and len(list(_patched(args[1:]))) == 0:
@@ -153,15 +159,12 @@ def _sliding(func: Any, args: tuple, geometry: tuple, outside: float, unpadded: 
     return Patched(source.original, unchanged, boxes, unpadded(seen))
 
 
-def _lay(part: Tensor, onto: Tensor, at: np.ndarray) -> None:
-    start, stop = np.maximum(at, 0), np.minimum(at + part.shape[1:], onto.shape[1:])
-    if (start < stop).all():
-        onto[_slices(start, stop - start)] = part[_slices(start - at, stop - start)]
-
-
-def _slices(corner: np.ndarray, size: np.ndarray) -> tuple[slice, ...]:
-    (y, x), (height, width) = corner.tolist(), size.tolist()
-    return slice(None), slice(y, y + height), slice(x, x + width)
+def _lay(parts: Tensor, onto: Tensor, places: np.ndarray) -> None:
+    """Each part with its top left corner at its place, as far as it fits."""
+    starts, stops = np.maximum(places, 0), np.minimum(places + parts.shape[2:], onto.shape[2:])
+    spans = np.hstack([starts, starts - places, (stops - starts).clip(min=0)]).tolist()
+    for part, whole, (y, x, top, left, height, width) in zip(parts, onto, spans, strict=True):
+        whole[:, y : y + height, x : x + width].copy_(part[:, top : top + height, left : left + width])
 
 
 def _patched(args: tuple) -> Iterator[Patched]:

@@ -22,6 +22,7 @@ from glassnet.tasks.splitting import seen_and_scored, set_aside
 from glassnet.tasks.trained import Trained
 from glassnet.training import Examples, fit, optimizers
 from glassnet.training.loop import accuracy
+from glassnet.training.reordering import pooled_first
 
 IMAGES_SEEN = 110_000  # from scratch, the default number of epochs shows the network about this many
 
@@ -62,6 +63,7 @@ def train(
         module: nn.Module = start.module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         make_optimizers = optimizers.fine_tuning if pretrained else optimizers.from_scratch
         default_epochs = 3 if pretrained else min(max(ceil(IMAGES_SEEN / len(training)), 5), 60)
+        network = module if pretrained else pooled_first(module)
         hardening = Hardening(module, start.preprocess, augment, adversarial)
         history = fit(
             module,
@@ -73,7 +75,7 @@ def train(
             epochs=default_epochs if epochs is None else epochs,
             batch_size=16 if pretrained else 64,
             seed=seed,
-            forward=lambda pixels: module(start.preprocess(pixels)),
+            forward=lambda pixels: network(start.preprocess(pixels)),
             perturb=hardening.perturb,
             on_best=(lambda: on_best(start.classifier(device))) if on_best else None,
             fine_tune=pretrained,

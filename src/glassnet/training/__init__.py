@@ -1,5 +1,6 @@
 """The one training loop, and what it is given: optimisers, augmentation, a quick fit for a last layer."""
 
-from glassnet.training.loop import Examples, fit
+from glassnet.training.examples import Examples
+from glassnet.training.loop import fit
 
 __all__ = ["Examples", "fit"]

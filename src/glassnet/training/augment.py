@@ -12,7 +12,7 @@ EXPOSURE = 0.4  # log gain
 
 def jitter(pixels: Tensor) -> Tensor:
     """Turn, zoom, shift and relight each image of a batch a little."""
-    turn, zoom, x, y, light = (torch.rand(5, len(pixels)) * 2 - 1).to(pixels.device)
+    turn, zoom, x, y, light = (torch.rand(5, len(pixels)) * 2 - 1).to(pixels.device, non_blocking=True)
     cos, sin = (1 + ZOOM * zoom) * (TURN * turn).cos(), (1 + ZOOM * zoom) * (TURN * turn).sin()
     aspect = pixels.shape[2] / pixels.shape[3]  # the grid runs from -1 to 1 along both sides
     affine = torch.stack([cos, -sin * aspect, 2 * SHIFT * x, sin / aspect, cos, 2 * SHIFT * y], dim=1)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import pickle
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,6 +15,7 @@ from zipfile import BadZipFile, ZipFile
 import torch
 from torch import Tensor
 
+from glassnet.distributed import team
 from glassnet.errors import InputError
 from glassnet.files import write_bytes
 from glassnet.progress import note
@@ -65,10 +67,6 @@ class Checkpoint:
 _ACTIVE: ContextVar[Checkpoint | None] = ContextVar("checkpoint", default=None)
 
 
-def active() -> Checkpoint | None:
-    return _ACTIVE.get()
-
-
 @contextmanager
 def checkpointing(checkpoint: Checkpoint) -> Iterator[None]:
     token = _ACTIVE.set(checkpoint)
@@ -81,27 +79,46 @@ def checkpointing(checkpoint: Checkpoint) -> Iterator[None]:
         _ACTIVE.reset(token)
 
 
-class Fingerprint:
-    """Of the batches of the first epoch, so that no checkpoint goes on with other data."""
+class Run:
+    """One run of the loop, in the checkpoint that is active. Without one it does nothing."""
 
-    def __init__(self) -> None:
-        self._digest = hashlib.sha256()
+    def __init__(self, parts: list[Any], device: torch.device) -> None:
+        self._checkpoint, self._parts, self._device = _ACTIVE.get(), parts, device  # each part has a state dict
+        self._saved = self._checkpoint.begin() if self._checkpoint else None
+        self._data = hashlib.sha256()  # of the first epoch's batches, so that no checkpoint goes on with other data
 
-    def add(self, inputs: Any, truths: Tensor) -> None:
-        for part in (*(inputs if isinstance(inputs, tuple) else [inputs]), truths):
-            self._digest.update(part.cpu().numpy().tobytes())
+    def saw(self, inputs: Any, truths: Tensor) -> None:
+        for part in (*(inputs if isinstance(inputs, tuple) else [inputs]), truths) if self._checkpoint else ():
+            self._data.update(part.cpu().numpy().tobytes())
 
-    def __str__(self) -> str:
-        return self._digest.hexdigest()
+    def resume(self, first_epoch: Iterator[object]) -> dict[str, Any] | None:
+        """If this is the run that was interrupted, restore its parts and return what it kept."""
+        if saved := self._saved:
+            deque(first_epoch, maxlen=0)
+            if team().leads and saved["data"] != self._data.hexdigest():
+                raise InputError(f"The checkpoint was saved with other data. {AFRESH}")
+            for part, state in zip(self._parts, saved["parts"], strict=True):
+                part.load_state_dict(state)
+            _set_random_state(saved["random"], self._device)
+        return saved
+
+    def keep(self, **progress: Any) -> None:
+        if self._checkpoint and team().leads:
+            state = {"parts": [part.state_dict() for part in self._parts], "random": _random_state(self._device)}
+            self._checkpoint.keep({**progress, **state, "data": self._data.hexdigest()})
+
+    def write(self) -> None:
+        if self._checkpoint:
+            self._checkpoint.write()
 
 
-def random_state(device: torch.device) -> list[Tensor]:
+def _random_state(device: torch.device) -> list[Tensor]:
     return [torch.get_rng_state()] + (
         [] if device.type == "cpu" else [torch.get_device_module(device).get_rng_state(device)]
     )
 
 
-def set_random_state(state: list[Tensor], device: torch.device) -> None:
+def _set_random_state(state: list[Tensor], device: torch.device) -> None:
     torch.set_rng_state(state[0])
     if device.type != "cpu" and state[1:]:
         torch.get_device_module(device).set_rng_state(state[1], device)

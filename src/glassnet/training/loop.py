@@ -2,13 +2,11 @@
 
 import copy
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from math import ceil, inf, isfinite
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
@@ -19,7 +17,8 @@ from glassnet.layers import BatchNormalization
 from glassnet.progress import note, track
 from glassnet.randomness import generator, seeded
 from glassnet.results import History
-from glassnet.training.checkpoint import AFRESH, Fingerprint, active, random_state, set_random_state
+from glassnet.training.checkpoint import Run
+from glassnet.training.examples import Examples
 from glassnet.training.parallel import averaging, follow_leader, own_share
 
 Measure = Callable[[Tensor, Tensor], Tensor]  # of outputs and truths; the batch's mean
@@ -28,27 +27,6 @@ WARM_UP = 0.1  # the share of steps over which the learning rate rises, before i
 
 class Diverged(InputError):
     """The loss became NaN or infinite."""
-
-
-@dataclass(frozen=True)
-class Examples:
-    count: int
-    take: Callable[[np.ndarray], tuple[Any, Tensor]]  # rows -> inputs (a tensor, or a tuple of them), truths
-    split: Callable[[np.random.Generator | None, int], list[np.ndarray]] | None = None  # in place of `rows`
-
-    def rows(self, draws: np.random.Generator | None, size: int) -> list[np.ndarray]:
-        """Each batch's rows, shuffled if there are `draws`. Of near-equal size: 65 rows are 33 and 32, since
-        batch norm cannot learn from a batch of one."""
-        if self.split:
-            return self.split(draws, size)
-        return np.array_split(
-            draws.permutation(self.count) if draws else np.arange(self.count), ceil(self.count / size)
-        )
-
-    def batch(self, rows: np.ndarray, device: torch.device) -> tuple[Any, Tensor]:
-        inputs, truths = self.take(rows)
-        moved = tuple(part.to(device) for part in inputs) if isinstance(inputs, tuple) else inputs.to(device)
-        return moved, truths.to(device)
 
 
 def accuracy(logits: Tensor, labels: Tensor) -> Tensor:
@@ -90,16 +68,15 @@ def fit(
     schedules = [_rise_and_fall(optimizer, epochs * steps) for optimizer in optimizers if schedule]
     history: dict[str, list[float]] = defaultdict(list)
     best: tuple[float, int, dict[str, Tensor]] = (inf, 0, {})  # loss, epoch, weights
-    interrupted, first, fingerprint = False, 0 if fine_tune and validation else 1, Fingerprint()
-    checkpoint = active()
-    saved, parts = checkpoint.begin() if checkpoint else None, list[Any]([module, *optimizers, *schedules])
+    interrupted, first = False, 0 if fine_tune and validation else 1
+    saving = Run([module, *optimizers, *schedules], device)
 
     def batches(epoch: int) -> Iterator[tuple[Any, Tensor, float]]:
         shares = [own_share(rows, ours) for rows in training.rows(generator(seed, "epoch", epoch), batch_size)]
         for rows, weight in track(shares, f"Epoch {epoch}/{epochs}"):
             inputs, truths = training.batch(rows, device)
-            if checkpoint and epoch == 1:
-                fingerprint.add(inputs, truths)
+            if epoch == 1:
+                saving.saw(inputs, truths)
             yield inputs, truths, weight
 
     def train(epoch: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
@@ -130,13 +107,7 @@ def fit(
 
     try:
         with seeded(seed), torch.enable_grad():
-            if saved:
-                deque(batches(1), maxlen=0)
-                if ours.leads and saved["data"] != str(fingerprint):
-                    raise InputError(f"The checkpoint was saved with other data. {AFRESH}")
-                for part, state in zip(parts, saved["parts"], strict=True):
-                    part.load_state_dict(state)
-                set_random_state(saved["random"], device)
+            if saved := saving.resume(batches(1)):
                 first, best, history = saved["epoch"] + 1, saved["best"], defaultdict(list, saved["history"])
                 note(f"Going on after epoch {saved['epoch']}.")
             for epoch in range(first, epochs + 1):
@@ -150,11 +121,8 @@ def fit(
                     best = (inf, epoch, {})
                 elif (score := scores.get("val_loss", -epoch)) < best[0]:
                     best = (score, epoch, copy.deepcopy(module.state_dict()))
-                if checkpoint and epoch and ours.leads:
-                    progress = {"epoch": epoch, "best": best, "history": dict(history), "data": str(fingerprint)}
-                    checkpoint.keep(
-                        {**progress, "parts": [x.state_dict() for x in parts], "random": random_state(device)}
-                    )
+                if epoch:
+                    saving.keep(epoch=epoch, best=best, history=dict(history))
                 if on_best and keep_best and best[1] == epoch and ours.leads:
                     on_best()
                 if on_epoch is None:
@@ -165,8 +133,7 @@ def fit(
         if not best[2]:
             raise
         interrupted = True
-        if checkpoint:
-            checkpoint.write()
+        saving.write()
     if best[2]:
         module.load_state_dict(best[2])
     module.eval().zero_grad()

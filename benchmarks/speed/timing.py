@@ -1,0 +1,39 @@
+"""Fair turns, and the limit that no tuning of the surrounding code can beat."""
+
+import sys
+import time
+
+from torch.profiler import ProfilerActivity, profile
+
+PASSES = ("conv", "::mm", "::addmm", "::bmm")
+
+
+def timed(work):
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
+
+
+def in_turns(runners, rounds):
+    """Each runner's least time and its result."""
+    turns = [{name: timed(work) for name, work in runners.items()} for _ in range(rounds)]
+    print({name: [round(turn[name][0], 2) for turn in turns] for name in runners}, file=sys.stderr)
+    return {name: min((turn[name] for turn in turns), key=lambda each: each[0]) for name in runners}
+
+
+def best_setting(work, settings):
+    """The one with which a short version of the job runs fastest."""
+    work(settings[0])  # so that the first does not pay for starting up
+    return min(settings, key=lambda setting: timed(lambda: work(setting))[0])
+
+
+def bare(work):
+    """The seconds that `work` spends inside convolutions and matrix products."""
+    with profile(activities=[ProfilerActivity.CPU]) as profiled:
+        work()
+    events = profiled.key_averages()
+    return sum(event.self_cpu_time_total for event in events if any(kind in event.key for kind in PASSES)) / 1e6
+
+
+def row(job, peer, theirs, ours, limit, results):
+    return f"| {job} | {peer} | {theirs:.1f} | {ours:.1f} | {limit:.1f} | **{theirs / ours:.2f}×** | {results} |"

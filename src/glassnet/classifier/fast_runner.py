@@ -1,0 +1,118 @@
+"""Which fast paths a model takes. Each is tried on the probe images first, and falls away if it differs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cached_property, partial
+
+import torch
+from torch import Tensor, nn
+
+from glassnet.classifier.devices import has_bfloat16
+from glassnet.classifier.layers import collect
+from glassnet.classifier.outputs import finite
+from glassnet.classifier.patches import Original
+from glassnet.classifier.preprocess import Preprocess
+from glassnet.classifier.private_copy import Model
+from glassnet.classifier.probe import alike
+from glassnet.classifier.remembered import Remembered
+from glassnet.classifier.runner import Runner
+from glassnet.classifier.twin import faster
+from glassnet.progress import checkpoint
+
+CPU = torch.device("cpu")
+ROUGH_FROM = 10**9  # operations an image; below it, converting to bfloat16 costs what it saves
+ROUGH_ERROR = 0.25
+PATCHES_FROM = 96  # px
+VARIANTS = 3  # batches of patched images run as one, since each is so little work
+
+
+class FastRunner(Runner):
+    def __init__(self, model: Model, preprocess: Preprocess, device: str | torch.device | None, seed: int) -> None:
+        super().__init__(model, preprocess, device, seed)
+        self._twins: dict[str, bool] = {}  # by layer: whether the fast twin computes the same there
+        self._remembered: Remembered | None = None
+
+    def forward(self, pixels: Tensor, *, rough: bool = False) -> Tensor:
+        """With `rough`, in bfloat16 where that is faster: for a search whose result float32 will confirm."""
+        with self._precision(rough):
+            return self._run(self._fast, pixels)
+
+    def logits(self, pixels: Tensor) -> Tensor:
+        return self._logits(pixels, keep=False)
+
+    def variants_of(self, image: Tensor) -> Callable[[Tensor], Tensor]:
+        """`logits`, for copies of one image (C x H x W) that each differ from it in a small box."""
+        if not self._takes_patches:
+            return self.logits
+        run = partial(self._run_patched, Original(self.preprocess(image[None])))
+        return lambda pixels: finite(self._batched(lambda batch: (run(batch),), pixels, times=VARIANTS)[0])
+
+    @contextmanager
+    def remembering(self) -> Iterator[None]:
+        """Inside this block, an image that has been scored does not go through the model again for its logits."""
+        self._remembered = None if self.is_random else Remembered()
+        try:
+            yield
+        finally:
+            self._remembered = None
+
+    @cached_property
+    def searches_roughly(self) -> bool:
+        """Whether bfloat16 is faster here, and keeps what tells the probe images apart."""
+        if self.is_random or not has_bfloat16(self.device) or self.operations < ROUGH_FROM:
+            return False
+        with self._running(), suppress(Exception):  # the user's own code may refuse bfloat16 in any way
+            expected = self.forward(self._probe())
+            with torch.autocast(self.device.type, torch.bfloat16):
+                return alike(self.forward(self._probe()), expected, within=ROUGH_ERROR)
+        return False
+
+    def _precision(self, rough: bool) -> AbstractContextManager:
+        return torch.autocast(self.device.type, torch.bfloat16) if rough and self.searches_roughly else nullcontext()
+
+    def _logits(self, pixels: Tensor, *, keep: bool) -> Tensor:
+        if (known := self._remembered) is None or not pixels.is_cpu:
+            return finite(self._batched(lambda batch: (self.forward(batch),), pixels)[0])
+
+        def run(batch: Tensor) -> Tensor:
+            return self.forward(batch.to(self.device)).cpu()
+
+        # Looked up within a process's share, since each remembers other images.
+        return finite(self._batched(lambda batch: (known.logits(batch, run, keep=keep),), pixels, device=CPU)[0])
+
+    @cached_property
+    def _takes_patches(self) -> bool:
+        """On a GPU, and for thumbnails, the bookkeeping would cost more than it saves."""
+        if self.device.type != "cpu" or min(self.frame.size) < PATCHES_FROM or self._fast is self._model:
+            return False
+        (image, *others), (height, width) = self._probe(), (side // 5 for side in self.frame.size)
+        variants = image.repeat(2, 1, 1, 1)
+        variants[0, :, :height, -width:] = others[0][:, :height, -width:]
+        variants[1, :, 2 * height : 3 * height, :width] = others[1][:, :height, :width]
+        with self._running(), suppress(Exception):  # the user's own code may refuse such a tensor in any way
+            return alike(self._run_patched(Original(self.preprocess(image[None])), variants), self.forward(variants))
+        return False
+
+    def _run_patched(self, original: Original, pixels: Tensor) -> Tensor:
+        checkpoint()
+        return self._output.logits(self._fast, original.patched(self.preprocess(pixels)))
+
+    @cached_property
+    def _fast(self) -> nn.Module:
+        if self.is_random:
+            return self._model
+        with self._running():
+            return faster(self._model, self.preprocess(self._probe()), self._output.logits)
+
+    def _fastest_with(self, layers: Iterable[str]) -> nn.Module:
+        return self._fast if self._fast is self._model or all(map(self._twin_has, layers)) else self._model
+
+    def _twin_has(self, layer: str) -> bool:
+        if layer not in self._twins:
+            with self._running():
+                fast, plain = (
+                    collect(model, partial(self._run, model, self._probe()), [layer])[layer]
+                    for model in (self._fast, self._model)
+                )
+            self._twins[layer] = alike(fast, plain)
+        return self._twins[layer]
