@@ -63,6 +63,18 @@ def test_the_temperature_undoes_a_known_scaling(scale, status):
         assert cut["accuracy"] == pytest.approx(0.8, abs=0.04) and 0.2 < cut["coverage"] < 0.9
 
 
+def test_many_logits_are_judged_in_blocks_with_the_same_result(digits_model, monkeypatch):
+    clf, data = digits_model.classifier, replace(DIGITS, splits=np.full(len(DIGITS), "test"))
+    whole = gn.audit(clf, data, only="calibration,data.labels")
+    for module in ("graded", "calibration"):
+        monkeypatch.setattr(f"glassnet.auditing.{module}.BLOCK", 10_000)
+    parts = gn.audit(clf, data, only="calibration,data.labels")
+    assert parts["data.labels"].details == whole["data.labels"].details
+    assert parts["calibration"].value == whole["calibration"].value
+    temperatures = [report["calibration"].details["temperature"] for report in (whole, parts)]
+    assert temperatures[0] != temperatures[1] == pytest.approx(temperatures[0], rel=0.2)
+
+
 def test_resized_copies_are_found_between_splits_and_nothing_else_is():
     draws = np.random.default_rng(0)
     images = [np.asarray(Image.fromarray(x).resize((48, 48))) for x in draws.integers(0, 256, (200, 6, 6, 3), np.uint8)]

@@ -12,6 +12,7 @@ from torch import nn
 
 import glassnet as gn
 from glassnet.data.arrays import from_arrays
+from glassnet.masks import Masks
 from glassnet.shortcuts import CUES
 from glassnet.shortcuts.pool import Pool
 
@@ -114,6 +115,18 @@ def test_the_cue_is_named_and_data_is_told_from_reliance(paint, cue, words):
     assert (twin.status, twin.details["data_has_cue"], twin.details["model_relies"]) == ("ok", True, False)
 
 
+def drawn(data):
+    clf = gn.load(nn.Sequential(nn.Flatten(), nn.Linear(2352, 3)), size=28, mean=0, std=1)
+    return Pool.draw(data, clf, seed=0)
+
+
+def test_a_roaming_mark_is_not_the_object_though_found_masks_take_it_in():
+    pool = drawn(on_eights(roaming))
+    everything = np.ones((len(pool), 28, 28), dtype=bool)
+    vars(pool)["masks"] = Masks(everything, everything, "dinov2")
+    assert list(CUES["mark"](pool).links) == [1]
+
+
 def test_plain_digits_hold_no_cue():
     report = gn.audit(trained(digits()), digits(), only="shortcut")
     assert [(f.status, f.details["data_has_cue"]) for f in report.findings] == [("ok", False)] * 4
@@ -135,10 +148,9 @@ def test_an_allowed_cue_is_recorded_and_fails_nothing():
 
 @pytest.mark.parametrize(("paint", "name"), [(tag, "mark"), (roaming, "mark"), (tint, "colour"), (blur, "texture")])
 def test_remove_brings_an_image_nearer_to_the_one_without_the_cue(paint, name):
-    clf, data = gn.load(nn.Sequential(nn.Flatten(), nn.Linear(2352, 3)), size=28, mean=0, std=1), on_eights(paint)
-    pool = Pool.draw(data, clf, seed=0)
+    pool = drawn(data := on_eights(paint))
     rows = np.flatnonzero(pool.labels == 1)
-    clean = clf.pixels(digits().sources[[list(data.names).index(n) for n in pool.images.data.names[rows]]])
+    clean = pool.clf.pixels(digits().sources[[list(data.names).index(n) for n in pool.images.data.names[rows]]])
     removed = CUES[name](pool).remove(pool, pool.pixels(rows), rows)
     assert torch.dist(removed, clean) < 0.75 * torch.dist(pool.pixels(rows), clean)
 

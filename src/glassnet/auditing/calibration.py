@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 
-from glassnet.auditing.graded import Graded
+from glassnet.auditing.graded import BLOCK, Graded, confidences
 from glassnet.intervals import proportion
 from glassnet.randomness import generator
 from glassnet.render.exhibits import Curves, Table
@@ -19,8 +19,8 @@ ACCURACIES = (0.9, 0.95, 0.99)
 
 
 def calibration(evidence: Graded, threshold: float) -> Finding:
-    logits, labels, draws = evidence.logits.astype(float), evidence.labels, generator(evidence.seed, "calibration")
-    confidence, right, n = softmax(logits, axis=1).max(1), evidence.predicted == evidence.labels, len(labels)
+    logits, labels, draws = evidence.logits, evidence.labels, generator(evidence.seed, "calibration")
+    confidence, right, n = evidence.confidence, evidence.predicted == evidence.labels, len(labels)
     error = calibration_error(confidence, right)
     resampled = [calibration_error(confidence[r], right[r]) for r in (draws.integers(n, size=n) for _ in range(DRAWS))]
     honest = [calibration_error(confidence, draws.random(n) < confidence) for _ in range(DRAWS)]
@@ -30,9 +30,10 @@ def calibration(evidence: Graded, threshold: float) -> Finding:
         status = "problem"
     # Whatever is chosen on one half is judged on the other.
     first = draws.permutation(n) % 2 == 0
-    temperature, cooled = best_temperature(logits, labels), confidence.copy()
+    some = np.arange(n) % (logits.size // BLOCK + 1) == 0  # thousands of answers fix one number well enough
+    temperature, cooled = best_temperature(logits[some], labels[some]), confidence.copy()
     for half in (first, ~first) if n > 1 else ():
-        cooled[~half] = softmax(logits[~half] / best_temperature(logits[half], labels[half]), axis=1).max(1)
+        cooled[~half] = confidences(logits, best_temperature(logits[half & some], labels[half & some]))[~half]
     after = calibration_error(cooled, right)
     cuts = [_cut(confidence, right, first, goal) for goal in sorted({*ACCURACIES, *evidence.accuracies})]
     advice = {
@@ -68,6 +69,7 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
 
 def best_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
     """By likelihood (Guo et al., 2017). One imagined mistake keeps it above 0 for a model that makes none."""
+    logits = logits.astype(float)
     doubt, spread = 1 / (len(labels) + 2), np.log(logits.std(1).mean() + 1e-12)
 
     def loss(log_temperature: float) -> float:

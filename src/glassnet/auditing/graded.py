@@ -12,6 +12,17 @@ from glassnet.render.exhibits import Exhibit
 from glassnet.render.pictures import short
 from glassnet.results import Evaluation
 
+BLOCK = 2**22  # logits that are worked on at once: all of them, for ImageNet, are 200 MB a copy
+
+
+def blocks(logits: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(logits, logits.size // BLOCK + 1)
+
+
+def confidences(logits: np.ndarray, temperature: float = 1.0) -> np.ndarray:
+    """The probability of each answer given."""
+    return np.concatenate([softmax(part.astype(float) / temperature, axis=1).max(1) for part in blocks(logits)])
+
 
 class Graded(ABC):
     unit: ClassVar[str]  # what one example is called
@@ -48,7 +59,7 @@ class Graded(ABC):
 
     @cached_property
     def confidence(self) -> np.ndarray:
-        return softmax(self.logits, axis=1).max(1)
+        return confidences(self.logits)
 
     def name(self, label: int) -> str:
         return short(self.classes[label])

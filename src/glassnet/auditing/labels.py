@@ -3,6 +3,7 @@
 import numpy as np
 
 from glassnet.auditing.evidence import Evidence
+from glassnet.auditing.graded import blocks
 from glassnet.auditing.wording import count, figure
 from glassnet.intervals import proportion
 from glassnet.render.exhibits import Card, Gallery
@@ -22,7 +23,8 @@ def labels(evidence: Evidence, threshold: float) -> Finding:
         images = evidence.decode(evidence.data, evidence.clf.frame)
         logits = evidence.clf.score(images)
     data, predicted = images.data, logits.argmax(1)
-    order = np.argsort(-np.diff(np.partition(logits, -2, axis=1)[:, -2:], axis=1)[:, 0], kind="stable")  # surest first
+    margins = np.concatenate([np.diff(np.partition(part, -2)[:, -2:])[:, 0] for part in blocks(logits)])
+    order = np.argsort(-margins, kind="stable")  # surest first
     differs, half = (predicted != data.labels)[order], (len(order) + 1) // 2
     rate, running = proportion(differs[:half]), differs.cumsum() / np.arange(1, len(order) + 1)
     reach = np.flatnonzero(running <= RISE * rate.value)[-1] + 1

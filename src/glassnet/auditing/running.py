@@ -54,7 +54,7 @@ def verdict(checks: Mapping[str, Check], findings: Sequence[Finding]) -> str:
     relied = [f.title.lower() for f in ran if f.status == "problem"]
     text = f"No problem was found in {count(len(ran), 'check')}" if ran else "No check could run"
     if undecided := sum(f.status == "inconclusive" and not f.allowed for f in ran):
-        text += f", but {undecided} reached no verdict"
+        text = "No check reached a verdict" if undecided == len(ran) else f"{text}, but {undecided} reached no verdict"
     return text + (f". The model relies on {' and '.join(relied)}, which is allowed." if relied else ".")
 
 

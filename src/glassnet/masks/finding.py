@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Literal
 
@@ -15,6 +15,7 @@ from glassnet.data import Decoded
 from glassnet.data.decoded import chunks
 from glassnet.data.mask_files import given_masks
 from glassnet.data.photos import open_photo
+from glassnet.distributed import divided, team
 from glassnet.masks.backdrop import backdrop_masks, has_backdrop
 from glassnet.masks.cut import normalised_cut, unit
 from glassnet.masks.embeddings import SIDE, SMALL_SIDE, Embedding, embed, trim_cache
@@ -75,9 +76,13 @@ def _embedded(images: Decoded, order: np.ndarray, device: torch.device) -> Itera
     """Cut from the photos themselves, since the model's own input may be too small to show the object."""
     thumbnails = np.median([max(open_photo(source).size) for source in images.data.sources[order[:15]]]) <= THUMBNAIL
     side = SMALL_SIDE if thumbnails else SIDE
-    for rows in track(chunks(order, 4 if device.type == "cpu" else 32), "Finding the objects"):
-        views = np.stack([images.frame.view(open_photo(images.data.sources[row]), (side, side)) for row in rows])
-        yield from zip(views, embed(views, device), strict=True)
+
+    def seen(rows: np.ndarray, share: slice) -> list[tuple[np.ndarray, Embedding]]:
+        views = np.stack([images.frame.view(open_photo(images.data.sources[row]), (side, side)) for row in rows[share]])
+        return list(zip(views, embed(views, device), strict=True))
+
+    for rows in track(chunks(order, team().size * (4 if device.type == "cpu" else 32)), "Finding the objects"):
+        yield from chain.from_iterable(divided(partial(seen, rows), len(rows)))
 
 
 def _fit_probe(embeddings: list[Embedding]) -> tuple[np.ndarray, float]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from glassnet.classifier import Classifier
 from glassnet.data.dataset import rank_in_class
 from glassnet.data.decoded import chunks
+from glassnet.distributed import divided
 from glassnet.intervals import Estimate, rate, ratio
 from glassnet.progress import track
 from glassnet.randomness import generator
@@ -126,13 +128,18 @@ def swap_test(clf: Classifier, cue: Cue, pool: Pool, logits: np.ndarray, trials:
     trained = pool.images.data.splits == "train"
     starts = head_starts(logits, pool.labels, trained)[rows]
 
-    def answers(donors: np.ndarray, description: str) -> Answers:
-        said = logits[rows]
-        for part in track(chunks(np.arange(len(rows)), clf.batch_size), description):
-            pixels = pool.pixels(rows[part])
-            edited = cue.move(pool, pixels, rows[part], donors[part])
+    def answered(donors: np.ndarray, description: str, share: slice) -> np.ndarray:
+        ours, givers = rows[share], donors[share]
+        said = logits[ours]
+        for part in track(chunks(np.arange(len(ours)), clf.batch_size), description):
+            pixels = pool.pixels(ours[part])
+            edited = cue.move(pool, pixels, ours[part], givers[part])
             if (changed := (edited != pixels).flatten(1).any(1)).any():
                 said[part[changed.numpy()]] = clf.logits(edited[changed]).numpy()
+        return said
+
+    def answers(donors: np.ndarray, description: str) -> Answers:
+        said = np.concatenate(divided(partial(answered, donors, description), len(rows)))
         left = starts - worn_off(logits[rows], said, rows, pool.labels, trained)
         return Answers.of(said, own, rivals, left.clip(min=0))
 
