@@ -31,7 +31,7 @@ def subject(data):
 
 
 def agreement(ours, theirs):
-    return f"r ≥ {min(np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in zip(ours, theirs, strict=True)):.6f}"
+    return f"lowest r {min(np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in zip(ours, theirs, strict=True)):.6f}"
 
 
 def in_batches(work, size, *tensors):
@@ -155,7 +155,10 @@ def visualisation(data):
         return maps[range(8), channels].mean((1, 2))
 
     ours = partial(gn.visualize, clf, layer=MIDDLE_LAYER, channels=channels)
-    size, limit = best_setting(partial(lucent, thresholds=(2,)), (2, 4, 8)), bare(partial(ours, steps=8)) * 128 / 8
+    size = best_setting(partial(lucent, thresholds=(2,)), (2, 4, 8))
+    ours(steps=1)
+    short, longer = (bare(partial(ours, steps=steps)) for steps in (2, 8))
+    limit = short + (longer - short) * (128 - 2) / (8 - 2)  # to save profiling all 128 steps
     seconds, result = timed(ours)
     moments[:] = [time.perf_counter()]
     pictures, reached = lucent(size, (128, 512)), activation(torch.from_numpy(result.images))

@@ -105,7 +105,8 @@ def test_occlusion_of_a_resnet_computes_only_what_the_square_reaches(monkeypatch
     clf._fast.layer1.register_forward_hook(
         lambda *given: areas.append(getattr(given[2], "patches", given[2])[0, 0].numel())
     )
-    fast = METHODS["occlusion"].maps(clf, pixels, targets, window=24, stride=16)
+    with torch.inference_mode():
+        fast = METHODS["occlusion"].maps(clf, pixels, targets, window=24, stride=16)
     assert areas[-1] < 24 * 26 / 2
     monkeypatch.setattr(fast_runner, "PATCHES_FROM", 1000)
     plain = METHODS["occlusion"].maps(loaded(model), pixels, targets, window=24, stride=16)

@@ -13,9 +13,8 @@ def pgd(search: Search, steps: int = 10) -> None:
     rows = search.standing
     current = search.random_start(rows)
     for step in range(steps):
-        _, down = search.descend(
-            current, rows, search.margin, roughly=step < steps // 2
-        )  # the stubborn get exact steps
+        roughly = step < steps // 2  # an image that holds out gets exact steps
+        _, down = search.descend(current, rows, search.margin, roughly=roughly)
         stride = search.epsilon * (1 + cos(pi * step / steps))  # across the whole ball at first, then ever finer
         holding = ~search.fallen[rows]
         current, rows = search.project(current + stride * down, rows)[holding], rows[holding]

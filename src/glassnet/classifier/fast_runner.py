@@ -44,7 +44,8 @@ class FastRunner(Runner):
         """`logits`, for copies of one image (C x H x W) that each differ from it in a small box."""
         if not self._takes_patches:
             return self.logits
-        run = partial(self._run_patched, Original(self.preprocess(image[None])))
+        with self._running():
+            run = partial(self._run_patched, Original(self.preprocess(image[None])))
         return lambda pixels: finite(self._batched(lambda batch: (run(batch),), pixels, times=VARIANTS)[0])
 
     @contextmanager
