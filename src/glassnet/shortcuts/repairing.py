@@ -27,7 +27,7 @@ from glassnet.shortcuts.swap import swap_test
 FEWEST = 10  # images of each class
 FITTED_MOST, CHOSEN_MOST, REPORTED_MOST = 3000, 300, 400
 # A depth is enough if, with the cues scrambled, it comes this near to the old accuracy, which the cues helped.
-NEAR = 0.02
+NEAR = 0.04
 NEAR_IF_LARGE = (0.05, 0.12)  # after the first depth and after the second: going deeper then takes minutes
 TAKEN_UP = 0.1  # the accuracy that another cue may newly be worth to the repaired model
 

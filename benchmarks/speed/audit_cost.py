@@ -1,6 +1,6 @@
 """The whole `glassnet audit` command on 200 photos, against plain forward passes of ResNet-18 over them.
 
-python benchmarks/audit_cost.py DATA
+python benchmarks/speed/audit_cost.py DATA
 
 The audit runs in its own process with an empty cache, so its time holds start-up, decoding, masks and the
 page. The plain pass is timm's model under no_grad on prepared tensors, at its fastest batch size.
