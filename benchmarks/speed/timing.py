@@ -2,10 +2,11 @@
 
 import sys
 import time
+from functools import partial
 
 from torch.profiler import ProfilerActivity, profile
 
-PASSES = ("conv", "::mm", "::addmm", "::bmm")
+PASSES = ("conv", "::mm", "::addmm", "::bmm", "embedding_bag")  # the last mixes the tiles of a convolution
 
 
 def timed(work):
@@ -23,8 +24,8 @@ def in_turns(runners, rounds):
 
 def best_setting(work, settings):
     """The one with which a short version of the job runs fastest."""
-    work(settings[0])  # so that the first does not pay for starting up
-    return min(settings, key=lambda setting: timed(lambda: work(setting))[0])
+    turns = [{setting: timed(partial(work, setting))[0] for setting in settings} for _ in range(2)]
+    return min(settings, key=lambda setting: min(turn[setting] for turn in turns))
 
 
 def bare(work):

@@ -1,5 +1,8 @@
 """Each fast path equals the plain one, and falls away where it would not."""
 
+import platform
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -12,7 +15,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import glassnet as gn
 from glassnet.attribution import METHODS
-from glassnet.classifier import devices, fast_runner
+from glassnet.classifier import devices, fast_runner, heap
 from glassnet.data import Decoded
 from glassnet.data.decoded import read_ahead
 from glassnet.nets.lee import lee
@@ -113,6 +116,57 @@ def test_occlusion_of_a_resnet_computes_only_what_the_square_reaches(monkeypatch
     assert (fast - plain).abs().max() < 1e-3 * plain.abs().max()
 
 
+class Around(nn.Module):
+    def __init__(self, forward):
+        super().__init__()
+        self.net, self.around = Net(), forward
+
+    def forward(self, x):
+        return self.around(self.net, x)
+
+
+@pytest.mark.parametrize(
+    ("forward", "stem"),
+    [
+        (lambda net, x: net(2 * x.flip(1) + 1), "net.stem.0"),
+        (lambda net, x: net(x).softmax(1), "net.stem.0"),
+        (lambda net, x: net(x.tanh()), None),
+        (lambda net, x: net(x) + x[:, 0, 0, :4], None),
+        (lambda net, x: net(x) + net(x.flip(3)), None),
+        (lambda net, x: net(x).view(len(x), 4), None),
+    ],
+)
+def test_the_first_convolution_runs_once_for_a_line_of_images_where_it_is_linear(forward, stem):
+    clf, ends, target = loaded(Around(forward)), photos(2), torch.tensor([2, 0])
+    places, weights = torch.rand(2, 5, 1, 1, 1)
+    expected = (weights * clf.input_gradient(ends[0].lerp(ends[1], places), target.expand(5, 2))).sum(0)
+    assert (clf.gradient_along(ends, places, weights, target) - expected).norm() < 1e-3 * expected.norm()
+    assert clf._stem == stem
+
+
+FAULTS = """
+import resource, runpy, sys
+def faults():
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    [b"x" * 2**23 for _ in range(20)]
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+keeping = runpy.run_path(sys.argv[1])["keeping_freed_memory"]
+with keeping():
+    with keeping():
+        first = faults()
+    inside = faults() + faults()
+faults()
+print(first, inside, faults())
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's allocator is told")
+def test_freed_memory_is_kept_during_a_job_and_handed_back_after():
+    printed = subprocess.check_output([sys.executable, "-c", FAULTS, heap.__file__])
+    first, inside, after = map(int, printed.split())
+    assert inside < first / 10 and after > first / 2
+
+
 @pytest.mark.parametrize("layer", ["stem.0", "stem.1", "last"])
 def test_a_class_activation_map_takes_one_pass_and_equals_the_plain_one(layer):
     clf, pixels, kept = loaded(model := Net()), photos(3), []
@@ -136,7 +190,7 @@ def test_a_class_activation_map_takes_one_pass_and_equals_the_plain_one(layer):
 def with_bfloat16(monkeypatch):
     """Emulated where the processor lacks it."""
     monkeypatch.setattr(fast_runner, "has_bfloat16", lambda _: True)
-    monkeypatch.setattr(fast_runner, "ROUGH_FROM", 0)
+    monkeypatch.setattr(fast_runner, "HEAVY", 0)
 
 
 def test_searches_in_bfloat16_do_as_well_and_float32_confirms_them(request):

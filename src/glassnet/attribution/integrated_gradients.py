@@ -16,8 +16,7 @@ def integrated_gradients(
     parts, starts, means = list(zip(*nodes, strict=True)), blank(clf, pixels, baseline), torch.zeros_like(pixels)
     for mean, start, image, target in zip(means, starts, pixels, targets, strict=True):
         for places, weights in track(parts, "Integrating"):
-            gradients = clf.input_gradient(start.lerp(image, places), target.expand(len(places), *target.shape))
-            mean += (weights * gradients).sum(dim=0)
+            mean += clf.gradient_along(torch.stack([start, image]), places, weights, target)
     return ((pixels - starts) * means).sum(dim=1)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from glassnet.attribution.masking import blank
 from glassnet.classifier import Classifier
@@ -29,18 +30,19 @@ def occlusion(
             "input, and a longer stride than it would miss pixels."
         )
     rows, columns = (_spans(side, window, stride).to(pixels.device) for side in size)
-    squares = _alike_together(len(rows), len(columns)).to(pixels.device).split(VARIANTS * clf.batch_size)
-    losses = pixels.new_empty(len(pixels), len(rows), len(columns))
-    for lost, image, nothing, target in zip(
-        losses, pixels, blank(clf, pixels, baseline), targets.split(1), strict=True
+    squares = _alike_together(len(rows), len(columns)).to(pixels.device)
+    covers = pad(rows, (0, 0, 0, 1))  # a last row covers nothing: the whole image joins the last batch
+    squares = torch.cat([squares, squares.new_tensor([[len(rows), 0]])]).split(VARIANTS * clf.batch_size)
+    scores = pixels.new_empty(len(pixels), len(covers), len(columns))
+    for score, image, nothing, target in zip(
+        scores, pixels, blank(clf, pixels, baseline), targets.split(1), strict=True
     ):
         logits = clf.variants_of(image)
-        whole = target_logit(logits(image[None]), target)
         for y, x in (part.T for part in track(squares, "Covering")):
-            covered = torch.where(rows[y, None, :, None] & columns[x, None, None], nothing, image)
-            lost[y, x] = whole - target_logit(logits(covered), target.expand(len(y), *target.shape[1:]))
+            covered = torch.where(covers[y, None, :, None] & columns[x, None, None], nothing, image)
+            score[y, x] = target_logit(logits(covered), target.expand(len(y), *target.shape[1:]))
     with torch.autocast(pixels.device.type, enabled=False):  # the caller may be in it
-        return (rows / rows.sum(0)).T @ losses @ (columns / columns.sum(0))
+        return (rows / rows.sum(0)).T @ (scores[:, -1:, :1] - scores[:, :-1]) @ (columns / columns.sum(0))
 
 
 def _spans(side: int, window: int, stride: int) -> Tensor:

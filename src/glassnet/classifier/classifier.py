@@ -95,6 +95,17 @@ class Classifier(FastRunner):
         self.require_gradients()
         return self._batched(self._input_gradient, pixels, targets, gradients=True)[0]
 
+    def gradient_along(self, ends: Tensor, places: Tensor, weights: Tensor, target: Tensor) -> Tensor:
+        """The weighted sum of `input_gradient` at one batch of places (N x 1 x 1 x 1, from 0 to 1) on the line
+        between two images."""
+        targets = target.expand(len(places), *target.shape)
+        if self._stem is None:
+            return (weights * self.input_gradient(ends[0].lerp(ends[1], places), targets)).sum(0)
+        with self.differentiating():
+            middle = ends.mean(0, keepdim=True).requires_grad_()
+            logits = self._run_along(self._stem, middle, ends, places)
+            return target_gradient(logits * weights.view(-1, 1).clone(), targets.clone(), middle)[0]
+
     def layer_gradient(self, pixels: Tensor, layer: str, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """A layer's output and the target logit's gradient with respect to it, both N x C x h x w; and the logits."""
         found = self.layer(layer)
@@ -146,7 +157,7 @@ class Classifier(FastRunner):
             with visiting(self._model, lambda _n, _m, _i, output: found.from_maps(edits, output), [layer]):
                 return self._output.logits(self._model, self.preprocess(batch), rows=len(edits))
 
-        with self._pass(gradients=False):
+        with self._pass(gradients=False, images=1):
             image, maps = pixels[None].to(self.device), maps.to(self.device)
             with suppress(RuntimeError, InputError):  # the earlier layers run once, unless later ones count the batch
                 logits = run(image, maps)
@@ -252,7 +263,7 @@ class Classifier(FastRunner):
     def differentiating(self) -> Iterator[None]:
         """Gradients through `forward` work inside this block, whatever mode the caller is in."""
         self.require_gradients()
-        with self._pass(gradients=True):
+        with self._pass(gradients=True, images=self.batch_size):
             yield
 
     def _input_gradient(self, batch: Tensor, targets: Tensor) -> tuple[Tensor, ...]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from glassnet.classifier.devices import has_bfloat16
-from glassnet.classifier.layers import collect
+from glassnet.classifier.layers import collect, visiting
 from glassnet.classifier.outputs import finite
 from glassnet.classifier.patches import Original
 from glassnet.classifier.preprocess import Preprocess
@@ -16,12 +16,15 @@ from glassnet.classifier.private_copy import Model
 from glassnet.classifier.probe import alike
 from glassnet.classifier.remembered import Remembered
 from glassnet.classifier.runner import Runner
+from glassnet.classifier.targets import target_gradient
+from glassnet.classifier.tiles import Tiles
 from glassnet.classifier.twin import faster
 from glassnet.progress import checkpoint
 
 CPU = torch.device("cpu")
-ROUGH_FROM = 10**9  # operations an image; below it, converting to bfloat16 costs what it saves
+HEAVY = 10**9  # operations an image; below it, bfloat16 and tiles cost what they save
 ROUGH_ERROR = 0.25
+TILES_FROM = 4  # images; fewer would not repay mixing the weights
 PATCHES_FROM = 96  # px
 VARIANTS = 3  # batches of patched images run as one, since each is so little work
 
@@ -45,7 +48,8 @@ class FastRunner(Runner):
         if not self._takes_patches:
             return self.logits
         with self._running():
-            run = partial(self._run_patched, Original(self.preprocess(image[None])))
+            conv2d = torch.conv2d if self._tiles is None else self._tiles.conv2d
+            run = partial(self._run_patched, Original(self.preprocess(image[None]), conv2d))
         return lambda pixels: finite(self._batched(lambda batch: (run(batch),), pixels, times=VARIANTS)[0])
 
     @contextmanager
@@ -60,7 +64,7 @@ class FastRunner(Runner):
     @cached_property
     def searches_roughly(self) -> bool:
         """Whether bfloat16 is faster here, and keeps what tells the probe images apart."""
-        if self.is_random or not has_bfloat16(self.device) or self.operations < ROUGH_FROM:
+        if self.is_random or not has_bfloat16(self.device) or self.operations < HEAVY:
             return False
         with self._running(), suppress(Exception):  # the user's own code may refuse bfloat16 in any way
             expected = self.forward(self._probe())
@@ -94,9 +98,63 @@ class FastRunner(Runner):
             return alike(self._run_patched(Original(self.preprocess(image[None])), variants), self.forward(variants))
         return False
 
+    @cached_property
+    def _stem(self) -> str | None:
+        """The first convolution, if it is linear in the pixels and nothing else reads them."""
+        if self.device.type != "cpu" or self._fast is self._model:
+            return None
+        stem = next(name for name, module in self._fast.named_modules() if isinstance(module, nn.Conv2d))
+        ends, places = self._probe()[1:], torch.tensor([0.1, 0.6, 1.0]).view(-1, 1, 1, 1)
+        with self._running(), suppress(Exception):  # the user's own code may count the batch in any way
+            found = self._run_along(stem, ends.mean(0, keepdim=True), ends, places)
+            return stem if alike(found, self.forward(ends[0].lerp(ends[1], places))) else None
+        return None
+
+    def _run_along(self, stem: str, middle: Tensor, ends: Tensor, places: Tensor) -> Tensor:
+        """The logits at places on the line between two images, from the stem's outputs for its ends and middle."""
+        rise = collect(self._fast, partial(self.forward, ends), [stem])[stem].diff(dim=0)
+
+        def spread(_name: str, _module: nn.Module, _inputs: tuple, output: Tensor) -> Tensor:
+            copies = output.movedim(1, 3).expand(len(places), -1, -1, -1)  # their gradients sum fastest in this order
+            return copies.movedim(3, 1).addcmul(rise, places - 0.5)
+
+        with visiting(self._fast, spread, [stem]):
+            return self._output.logits(self._fast, self.preprocess(middle), rows=len(places))
+
     def _run_patched(self, original: Original, pixels: Tensor) -> Tensor:
         checkpoint()
         return self._output.logits(self._fast, original.patched(self.preprocess(pixels)))
+
+    @contextmanager
+    def _pass(self, *, gradients: bool, images: int) -> Iterator[None]:
+        tiles = self._tiles if images >= TILES_FROM and (not gradients or self._tiles_keep_gradients) else None
+        with super()._pass(gradients=gradients, images=images), tiles or nullcontext():
+            yield
+
+    @cached_property
+    def _tiles(self) -> Tiles | None:
+        if self.device.type != "cpu" or self._fast is self._model or self.operations < HEAVY:
+            return None
+        with self._running(), suppress(Exception):  # the user's own code may count on a layout
+            if (tiles := Tiles(self._fast)).mixed:
+                expected = self.forward(self._probe())
+                with tiles:
+                    return tiles if alike(self.forward(self._probe()), expected) else None
+        return None
+
+    @cached_property
+    def _tiles_keep_gradients(self) -> bool:
+        """Not where a max-pool follows them, as in VGG: on a flat part of an image, rounding would break its ties."""
+        if self._tiles is None:
+            return False
+        with self._running(gradients=True), suppress(Exception):
+            flat = torch.full_like(self._probe()[:1], 0.8).requires_grad_()
+            plain = self.forward(flat)
+            with self._tiles:
+                tiled = self.forward(flat)
+            found, expected = (target_gradient(logits, plain.argmax(1), flat) for logits in (tiled, plain))
+            return bool((found - expected).norm() <= 0.02 * expected.norm())
+        return False
 
     @cached_property
     def _fast(self) -> nn.Module:

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 aten = torch.ops.aten
 POOL_DEFAULTS: tuple = ([], 0, 1)  # stride, padding, dilation
@@ -21,8 +20,8 @@ POOL_DEFAULTS: tuple = ([], 0, 1)  # stride, padding, dilation
 class Original:
     """The unchanged input (1 x C x H x W), and what each operation makes of it."""
 
-    def __init__(self, inputs: Tensor) -> None:
-        self._inputs, self._batches = inputs, 0
+    def __init__(self, inputs: Tensor, conv2d: Callable[..., Tensor] = torch.conv2d) -> None:
+        self._inputs, self._batches, self.conv2d = inputs, 0, conv2d
         self._results: dict[tuple, tuple[Tensor, list]] = {}
 
     def patched(self, variants: Tensor) -> "Patched":
@@ -32,13 +31,12 @@ class Original:
         starts = np.stack([line.argmax(1) for line in lines], axis=1)
         stops = np.stack([line.shape[1] - line[:, ::-1].argmax(1) for line in lines], axis=1)
         boxes = Boxes(starts, np.where(lines[0].any(1, keepdims=True), stops, 1), variants.shape[2:])
-        patches = variants.new_empty(*variants.shape[:2], *boxes.size.tolist())
-        _lay(variants, patches, -boxes.corners)
-        return Patched(self, self._inputs, boxes, patches)
+        places = _places(boxes.corners, boxes.size, variants.shape[2:], apart=True)
+        return Patched(self, self._inputs, boxes, _maps(_picked(_rows(variants), places), boxes.size))
 
     def result(self, func: Any, args: tuple, kwargs: dict) -> Tensor:
-        args = tree_map_only(Patched, lambda x: x.unchanged, args)
-        given = tree_leaves((args, kwargs))
+        args = _each_patched(lambda x: x.unchanged, args)
+        given = [*_flat(args), *kwargs.items()]
         key = (func, *((id(x), x._version) if isinstance(x, Tensor) else repr(x) for x in given))
         if key in self._results:
             return self._results[key][0]
@@ -90,13 +88,11 @@ class Patched(Tensor):
         """A window of each copy, which may reach over the edge."""
         if (size == self.boxes.size).all() and (corners == self.boxes.corners).all():
             return self.patches
-        shape = (*self.shape[:2], *size.tolist())
-        windows = torch.empty(shape, dtype=self.dtype, memory_format=torch.channels_last)
-        if corners.min() < 0 or (corners + size > self.shape[2:]).any():
-            windows.fill_(outside)
-        _lay(self.unchanged.expand(self.shape), windows, -corners)
-        _lay(self.patches, windows, self.boxes.corners - corners)
-        return windows
+        patched = _places(corners - self.boxes.corners, size, self.boxes.size, apart=True)
+        rows, (ring,) = _picked(_rows(self.patches), patched), np.nonzero(patched < 0)
+        places = _places(corners, size, self.shape[2:])[ring]
+        rows.index_copy_(0, torch.from_numpy(ring), _picked(_rows(self.unchanged), places))
+        return _maps(rows.index_fill_(0, torch.from_numpy(ring[places < 0]), outside), size)
 
     @classmethod
     def __torch_dispatch__(cls, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:  # type: ignore[override]
@@ -105,10 +101,10 @@ class Patched(Tensor):
             if _is_pointwise(func, args):
                 return _pointwise(func, args, kwargs)
             if func is aten.convolution.default and not args[6] and len(list(_patched(args[1:]))) == 0:
-                weight, bias, stride, padding, dilation, *rest = args[1:]
-                geometry = weight.shape[2:], stride, padding, dilation
+                source, weight, bias, stride, padding, dilation, *_, groups = args
+                geometry, conv2d = (weight.shape[2:], stride, padding, dilation), source.original.conv2d
                 return _sliding(
-                    func, args, geometry, 0.0, lambda x: func(x, weight, bias, stride, [0, 0], dilation, *rest)
+                    func, args, geometry, 0.0, lambda x: conv2d(x, weight, bias, stride, 0, dilation, groups)
                 )
             if func is aten.max_pool2d_with_indices.default:
                 kernel, stride, padding, dilation = (*args[1:], *POOL_DEFAULTS[len(args) - 2 :])[:4]
@@ -117,13 +113,13 @@ class Patched(Tensor):
                 return pooled, torch.empty(
                     0, dtype=torch.long
                 )  # a model that reads the indices fails, and runs plainly
-        args, kwargs = tree_map_only(Patched, lambda x: x.whole, (args, kwargs))
-        return func(*args, **kwargs)
+        args, values = _each_patched(lambda x: x.whole, (args, list(kwargs.values())))
+        return func(*args, **dict(zip(kwargs, values, strict=True)))
 
 
 def _is_pointwise(func: Any, args: tuple) -> bool:
     """Whether each place of the result depends on that place alone, and in the same way everywhere."""
-    first, tensors = next(_patched(args)), [x for x in tree_leaves(args) if isinstance(x, Tensor)]
+    first, tensors = next(_patched(args)), [x for x in _flat(args) if isinstance(x, Tensor)]
     if any(x.shape[0] != first.shape[0] or x.shape[2:] != first.shape[2:] for x in _patched(args)):
         return False
     plain = [x for x in tensors if not isinstance(x, Patched)]
@@ -138,9 +134,11 @@ def _is_pointwise(func: Any, args: tuple) -> bool:
 def _pointwise(func: Any, args: tuple, kwargs: dict) -> Any:
     parts = list(_patched(args))
     first, unchanged = parts[0], parts[0].original.result(func, args, kwargs)
-    starts, stops = np.min([x.boxes.starts for x in parts], axis=0), np.max([x.boxes.stops for x in parts], axis=0)
-    boxes = Boxes(starts, stops, first.shape[2:])
-    found = func(*tree_map_only(Patched, lambda x: x.window(boxes.corners, boxes.size), args), **kwargs)
+    boxes = first.boxes
+    if len(parts) > 1:
+        starts, stops = np.min([x.boxes.starts for x in parts], axis=0), np.max([x.boxes.stops for x in parts], axis=0)
+        boxes = Boxes(starts, stops, first.shape[2:])
+    found = func(*_each_patched(lambda x: x.window(boxes.corners, boxes.size), args), **kwargs)
     if func._schema.is_mutable:
         first.unchanged, first.boxes, first.patches = unchanged, boxes, found
         return first
@@ -159,16 +157,40 @@ def _sliding(func: Any, args: tuple, geometry: tuple, outside: float, unpadded: 
     return Patched(source.original, unchanged, boxes, unpadded(seen))
 
 
-def _lay(parts: Tensor, onto: Tensor, places: np.ndarray) -> None:
-    """Each part with its top left corner at its place, as far as it fits."""
-    starts, stops = np.maximum(places, 0), np.minimum(places + parts.shape[2:], onto.shape[2:])
-    spans = np.hstack([starts, starts - places, (stops - starts).clip(min=0)]).tolist()
-    for part, whole, (y, x, top, left, height, width) in zip(parts, onto, spans, strict=True):
-        whole[:, y : y + height, x : x + width].copy_(part[:, top : top + height, left : left + width])
+def _places(corners: np.ndarray, size: np.ndarray, sides: Any, *, apart: bool = False) -> np.ndarray:
+    """The `_rows` that windows cover in one map, or with `apart` each in a map of its own; -1 over the edge."""
+    y, x = corners[:, :1, None] + np.arange(size[0])[:, None], corners[:, 1:, None] + np.arange(size[1])
+    maps = np.arange(len(corners))[:, None, None] * apart
+    inside = ((y >= 0) & (y < sides[0])) & ((x >= 0) & (x < sides[1]))
+    return np.where(inside, (maps * sides[0] + y) * sides[1] + x, -1).ravel()
+
+
+def _rows(maps: Tensor) -> Tensor:
+    """One for each place, holding its channels."""
+    return maps.permute(0, 2, 3, 1).flatten(0, 2)
+
+
+def _picked(rows: Tensor, places: np.ndarray) -> Tensor:
+    return rows.index_select(0, torch.from_numpy(np.maximum(places, 0)))
+
+
+def _maps(rows: Tensor, size: np.ndarray) -> Tensor:
+    return rows.unflatten(0, (-1, *size.tolist())).permute(0, 3, 1, 2)
+
+
+def _flat(args: tuple) -> Iterator[Any]:
+    """An operator's arguments hold lists, but no lists of lists."""
+    return (x for arg in args for x in (arg if isinstance(arg, list | tuple) else (arg,)))
 
 
 def _patched(args: tuple) -> Iterator[Patched]:
-    return (x for x in tree_leaves(args) if isinstance(x, Patched))
+    return (x for x in _flat(args) if isinstance(x, Patched))
+
+
+def _each_patched(change: Callable[[Patched], Tensor], given: Any) -> Any:
+    if isinstance(given, list | tuple):
+        return [_each_patched(change, x) for x in given]
+    return change(given) if isinstance(given, Patched) else given
 
 
 def _first(result: Any) -> Tensor:

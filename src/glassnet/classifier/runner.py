@@ -11,6 +11,7 @@ from torch.autograd.graph import saved_tensors_hooks
 from torch.utils.flop_counter import FlopCounterMode
 
 from glassnet.classifier.devices import batch_size_for, pick_device
+from glassnet.classifier.heap import keeping_freed_memory
 from glassnet.classifier.outputs import Output
 from glassnet.classifier.preprocess import Preprocess, likely_channels
 from glassnet.classifier.private_copy import Model, private_copy, refuse_unsettled
@@ -91,18 +92,20 @@ class Runner:
                         raise
                     self.batch_size //= 2
 
-        with self._pass(gradients=gradients):
+        with self._pass(gradients=gradients, images=len(tensors[0])):
             batches = [batch for part in divided(share, len(tensors[0])) for batch in part]
             return [torch.cat(parts) for parts in zip(*batches, strict=True)]
 
     @contextmanager
-    def _pass(self, *, gradients: bool) -> Iterator[None]:
+    def _pass(self, *, gradients: bool, images: int) -> Iterator[None]:
+        """Round all work with the model. About so many images go through it."""
         # cuDNN refuses a recurrent layer's backward pass in eval mode.
         recurrent = (
             gradients and self.device.type == "cuda" and any(isinstance(m, nn.RNNBase) for m in self._model.modules())
         )
         with (
             self._running(gradients=gradients),
+            keeping_freed_memory(),
             torch.backends.cudnn.flags(enabled=not recurrent, deterministic=True, allow_tf32=False),
         ):
             try:
