@@ -6,7 +6,7 @@ import torch
 from scipy.ndimage import binary_dilation
 
 import glassnet as gn
-from glassnet.shortcuts.fills import mirror_fill, smooth_fill
+from glassnet.shortcuts.fills import mirror_fill, patch_fill, smooth_fill
 from glassnet.shortcuts.swap import pair
 
 
@@ -18,14 +18,8 @@ def background(clf, data):
 def clean_twin(planted):
     """The same digits and the same recipe, but each on a random ground."""
     _, data = planted
-    grounds = np.stack(
-        [
-            (mirror_fill(torch.tensor(x).permute(2, 0, 1).float(), binary_dilation(m, iterations=2)))
-            .permute(1, 2, 0)
-            .numpy()
-            for x, m in zip(data.sources, data.masks, strict=True)
-        ]
-    ).astype(np.uint8)
+    holes = np.stack([binary_dilation(mask, iterations=2) for mask in data.masks])
+    grounds = mirror_fill(torch.tensor(data.sources).movedim(3, 1).float(), holes).movedim(1, 3).byte().numpy()
     mixed = np.where(data.masks[..., None], data.sources, np.random.default_rng(0).permutation(grounds))
     return gn.train(replace(data, sources=mixed), net="lee", epochs=12).classifier
 
@@ -69,10 +63,12 @@ def test_donors_come_from_the_right_classes():
     assert set(rows[same == rows]) == {12}
 
 
-@pytest.mark.parametrize("fill", [mirror_fill, smooth_fill])
+@pytest.mark.parametrize("fill", [mirror_fill, patch_fill, smooth_fill])
 def test_a_fill_keeps_nothing_of_the_hole_and_all_the_rest(fill):
-    image, hole = torch.rand(3, 21, 30) * 0.1 + 0.2, np.zeros((21, 30), bool)
-    hole[2:, 8:29] = True
-    filled = fill(image.masked_fill(torch.from_numpy(hole), 1), hole)
-    torch.testing.assert_close(filled[:, ~hole], image[:, ~hole])
+    images, holes = torch.rand(3, 3, 21, 30) * 0.1 + 0.2, np.zeros((3, 21, 30), bool)
+    holes[0, 2:, 8:29] = holes[1, :9, :7] = True
+    inside = torch.from_numpy(holes)[:, None]
+    filled = fill(images.masked_fill(inside, 1), holes)
+    torch.testing.assert_close(filled.masked_fill(inside, 0), images.masked_fill(inside, 0))
+    torch.testing.assert_close(filled[1:2], fill(images[1:2], holes[1:2]))
     assert 0.2 <= filled.min() <= filled.max() <= 0.3

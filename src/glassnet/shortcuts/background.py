@@ -53,7 +53,7 @@ class Background(Cue):
             photos = cue.hold(pool, photos, donors, rows)
         # The loose mask clears the donor's object: a leftover ear would accuse a clean model.
         holes = _widened(pool.masks.loose[donors]) if self.far else pool.masks.loose[donors]
-        scenes = torch.stack([self.fill(*both) for both in zip(photos, holes, strict=True)])
+        scenes = self.fill(photos, holes)
         own = torch.from_numpy(rows == donors)[:, None, None, None]  # a class's only image: its own, mirrored
         objects = ndimage.minimum_filter(pool.masks.objects[rows], size=(1, 2 * self.trim + 1, 2 * self.trim + 1))
         return _paste(pixels, objects, torch.where(own, scenes.flip(3), scenes))

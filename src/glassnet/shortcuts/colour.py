@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from glassnet.shortcuts.cue import Cue
@@ -18,6 +19,7 @@ from glassnet.shortcuts.descriptors import (
     TONE_FLOOR,
     WHITE,
     describe_all,
+    in_line,
     interior,
     split_tone,
     tone,
@@ -28,7 +30,7 @@ from glassnet.shortcuts.pool import Pool
 HUES = ("orange", "yellow", "green", "cyan", "blue", "violet", "magenta", "red")  # round the opponents' circle
 ON_SCENE = 0.33  # the share of a class's difference that its backgrounds show, if it is a cast
 DARK = 0.12  # backgrounds darker than this would not show one
-GAMMAS = np.geomspace(0.4, 2.5, 15)
+GAMMAS = np.geomspace(0.4, 2.5, 15, dtype=np.float32)
 
 
 class Colour(Cue):
@@ -101,31 +103,28 @@ def _oddness(tones: np.ndarray) -> float:
     return float(2 * np.linalg.norm(usual[CAST]) + usual[BLACK] + 1 - usual[WHITE])
 
 
-def _tones(pixels: Tensor) -> list[np.ndarray]:
-    return [tone(interior(image)) for image in pixels.numpy()]
+def _tones(pixels: Tensor) -> np.ndarray:
+    return tone(interior(pixels.numpy()))
 
 
-def _retoned(pixels: Tensor, have: list[np.ndarray], want: list[np.ndarray]) -> Tensor:
-    images = [_retone(*each) for each in zip(pixels.numpy(), have, want, strict=True)]
-    return torch.from_numpy(np.stack(images)).float().clamp(0, 1)
-
-
-def _retone(image: np.ndarray, have: np.ndarray, want: np.ndarray) -> np.ndarray:
-    """Match the black and white levels, then the mean by a gamma, then the colours. No edge moves.
+def _retoned(pixels: Tensor, before: ArrayLike, after: ArrayLike) -> Tensor:
+    """From one tone for each image to another: the black and white levels, then the mean by a gamma, then the
+    colours. No edge moves.
 
     A gamma leaves pure black and white alone, so a thin digit is not inked over to match a thick one.
     """
-    grey, colour = split_tone(image)
-    spans = [max(t[WHITE] - t[BLACK], 0.05) for t in (have, want)]
-    levels = (grey - have[BLACK]) / spans[0]
+    have, want = (np.asarray(tones, np.float32)[..., None] for tones in (before, after))
+    black, white, mean, saturation = (np.s_[:, place, None] for place in (BLACK, WHITE, MEAN, SATURATION))
+    grey, colour = split_tone(in_line(pixels.numpy()))
+    spans = [np.maximum(t[white] - t[black], 0.05) for t in (have, want)]
+    levels = (grey - have[black]) / spans[0]
     within = levels.clip(0, 1)
-    sample = interior(within).ravel()[:: 1 + within.size // 2000]
-    goal = sample.mean() + (want[MEAN] - want[BLACK]) / spans[1] - (have[MEAN] - have[BLACK]) / spans[0]
-    gamma = GAMMAS[np.abs((sample ** GAMMAS[:, None]).mean(1) - goal).argmin()]
-    new_grey = want[BLACK] + spans[1] * (levels - within + within**gamma)
-    if len(image) == 1:
-        return new_grey[None]
-    own = colour - have[CAST, None, None] - have[SLOPE, None, None] * (grey - have[MEAN])
-    boost = min((want[SATURATION] + 1e-3) / (have[SATURATION] + 1e-3), 2)
-    new_colour = want[CAST, None, None] + want[SLOPE, None, None] * (new_grey - want[MEAN]) + boost * own
-    return new_grey + np.tensordot(OPPONENTS.T, new_colour, 1)
+    sample = in_line(interior(within.reshape(-1, 1, *pixels.shape[2:])))[..., :: 1 + within.shape[2] // 2000]
+    rise = (want[mean] - want[black]) / spans[1] - (have[mean] - have[black]) / spans[0]
+    misses = (sample ** GAMMAS[:, None] - sample).mean(2, keepdims=True) - rise
+    edited = new_grey = want[black] + spans[1] * (levels - within + within ** GAMMAS[np.abs(misses).argmin(1), None])
+    if pixels.shape[1] == 3:
+        own = colour - have[:, CAST] - have[:, SLOPE] * (grey - have[mean])
+        boost = np.minimum((want[saturation] + 1e-3) / (have[saturation] + 1e-3), 2)
+        edited = new_grey + OPPONENTS.T @ (want[:, CAST] + want[:, SLOPE] * (new_grey - want[mean]) + boost * own)
+    return torch.from_numpy(edited).view(pixels.shape).clamp(0, 1)

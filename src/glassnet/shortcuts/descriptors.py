@@ -1,4 +1,7 @@
-"""A few plain numbers for an image, or a region of it: its tone, and its grain."""
+"""A few plain numbers for an image, or a region of it: its tone, and its grain.
+
+An image is C x H x W. Without a region, N of them may come at once, and each gets a row.
+"""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -19,17 +22,22 @@ MARGIN = 0.125
 FAINT = 0.6 / 255  # a little above the noise of rounding to 8 bits
 
 
-def split_tone(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """C x ... as its grey level and its two opponent colours."""
-    grey = image.mean(0)
-    return grey, np.tensordot(OPPONENTS, image, 1) if len(image) == 3 else np.zeros((2, *grey.shape))
+def split_tone(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """C x pixels, as the grey level (1 x pixels) and the two opponent colours."""
+    grey = values.mean(-2, keepdims=True)
+    return grey, OPPONENTS @ values if values.shape[-2] == 3 else np.zeros_like(grey).repeat(2, -2)
 
 
 def _own_colour(grey: np.ndarray, colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How the colour changes with brightness, and the colour that neither that nor a flat cast accounts for."""
-    centred, flat = (grey - grey.mean()).ravel(), colour.reshape(2, -1)
-    slope = flat @ centred / (centred @ centred + 1e-4 * len(centred))
-    return slope, (flat - flat.mean(1, keepdims=True) - slope[:, None] * centred).reshape(colour.shape)
+    centred = grey - grey.mean(-1, keepdims=True)
+    slope = colour @ centred.mT / (centred @ centred.mT + 1e-4 * grey.shape[-1])
+    return slope[..., 0], colour - colour.mean(-1, keepdims=True) - slope * centred
+
+
+def in_line(image: np.ndarray, within: np.ndarray | None = None) -> np.ndarray:
+    """The pixels, or those of a region, along one axis."""
+    return image.reshape(*image.shape[:-2], -1) if within is None else image[..., within]
 
 
 def interior(image: np.ndarray) -> np.ndarray:
@@ -40,27 +48,28 @@ def interior(image: np.ndarray) -> np.ndarray:
 
 def tone(image: np.ndarray, within: np.ndarray | None = None) -> np.ndarray:
     """The black level, white level and mean; the mean colour, its change with brightness, and what is left."""
-    inside = image.reshape(len(image), -1) if within is None else image[:, within]
-    grey, colour = split_tone(inside[:, :: 1 + inside.shape[1] // 6000])
-    black, white = np.quantile(grey, [0.02, 0.98])
+    inside = in_line(image, within)
+    grey, colour = split_tone(inside[..., :: 1 + inside.shape[-1] // 6000])
+    black, white = np.quantile(grey, [0.02, 0.98], axis=-1)
     slope, left = _own_colour(grey, colour)
-    return np.array([black, white, grey.mean(), *colour.mean(1), *slope, np.sqrt((left**2).mean())])
+    saturation = np.sqrt((left**2).mean((-2, -1)))[..., None]
+    return np.concatenate([black, white, grey.mean(-1), colour.mean(-1), slope, saturation], axis=-1)
 
 
 def grain(image: np.ndarray, within: np.ndarray | None = None) -> np.ndarray:
     """Log energies: three fine bands and the colour detail, each against a coarser band (sharpness); and the
     quietest parts of two bands and of the colour (noise)."""
-    grey, colour = split_tone(image * np.float32(0.2 / (image.mean(0).std() + 0.01)))  # so that exposure plays no part
-    blurs = [grey, *(ndimage.gaussian_filter(grey, sigma) for sigma in (0.6, 1.1, 2, 4))]
-    bands = [finer - coarser for finer, coarser in pairwise(blurs)]
-    colour = _own_colour(grey, colour)[1]
-    bands.append(np.hypot(*(colour - ndimage.uniform_filter(colour, (1, 3, 3)))))
-    energies = [
-        ndimage.uniform_filter(band**2, 3)[... if within is None else within].clip(0) + FAINT**2 for band in bands
-    ]
-    levels = np.log([energy.mean() for energy in energies]) / 2
-    floors = np.log([np.quantile(energies[i], 0.08) for i in (0, 1, 4)]) / 2
-    return np.array([*(levels[:3] - levels[3]), levels[4] - levels[3], *floors])
+    values, plane = in_line(image), (-2, -1)
+    spread = values.mean(-2, keepdims=True).std(-1, keepdims=True)
+    grey, colour = split_tone(values * (0.2 / (spread + 0.01)))  # so that exposure plays no part
+    grey, colour = (x.reshape(*x.shape[:-1], *image.shape[-2:]) for x in (grey, _own_colour(grey, colour)[1]))
+    blurs = [grey, *(ndimage.gaussian_filter(grey, sigma, axes=plane) for sigma in (0.6, 1.1, 2, 4))]
+    squares = [(finer - coarser) ** 2 for finer, coarser in pairwise(blurs)]
+    squares.append(((colour - ndimage.uniform_filter(colour, 3, axes=plane)) ** 2).sum(-3, keepdims=True))
+    energies = in_line(ndimage.uniform_filter(np.concatenate(squares, -3), 3, axes=plane), within).clip(0) + FAINT**2
+    levels = np.log(energies.mean(-1)) / 2
+    floors = np.log(np.quantile(energies[..., [0, 1, 4], :], 0.08, axis=-1)) / 2
+    return np.concatenate([levels[..., [0, 1, 2, 4]] - levels[..., 3:4], floors], axis=-1)
 
 
 def describe_all(pool: Pool, descriptor: Callable[..., np.ndarray], where: str = "interior") -> np.ndarray:

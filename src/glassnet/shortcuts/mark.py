@@ -39,9 +39,7 @@ class Mark(Cue):
         return torch.where(worn[:, None], marked.clamp(0, 1), bare)
 
     def remove(self, pool: Pool, pixels: Tensor, rows: np.ndarray) -> Tensor:
-        return torch.stack(
-            [smooth_fill(image, self._places(pool, row)[1]) for image, row in zip(pixels, rows, strict=True)]
-        )
+        return smooth_fill(pixels, np.stack([self._places(pool, row)[1] for row in rows]))
 
     def carriers(self, pool: Pool, label: int) -> np.ndarray:
         template = self._strongest[label].template

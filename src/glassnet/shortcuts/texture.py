@@ -1,6 +1,8 @@
 """Blur, noise or compression, as when one class came from another camera."""
 
+from collections.abc import Iterable
 from functools import cache, lru_cache, partial
+from itertools import islice
 
 import numpy as np
 import torch
@@ -24,6 +26,7 @@ FLOOR = np.append(GRAIN_FLOOR, [0.1, 0.03])
 TRIED_ON = 24  # images on which every degradation is tried
 EXPLAINED = 0.6  # of a class's squared distance from the others, which its degradation must account for
 GRID = 0.12  # the excess of blockiness that only JPEG gives
+MEASURED_AT_ONCE = 2**17  # pixels
 LARGEST = 3  # times the model's input; a larger photo is first shrunk to that
 
 
@@ -40,7 +43,7 @@ class Texture(Cue):
     def __init__(self, pool: Pool) -> None:
         self._photo = lru_cache(maxsize=256)(_stored_photo)
         self._worn = lru_cache(maxsize=2**16)(self._find_worn)
-        whole = np.stack([_measure(self._photo(pool, row), pool.images.frame) for row in range(len(pool))])
+        whole = _measure((self._photo(pool, row) for row in range(len(pool))), pool.images.frame)
         links, self._centres = find_links(pool, whole, FLOOR)
         fits = self._fit(pool, whole, links)
         if fits and pool.masks.origin != "backdrop":
@@ -75,7 +78,7 @@ class Texture(Cue):
         return str(self.degradations[label])
 
     def _find_worn(self, pool: Pool, row: int) -> Degradation | None:
-        measured = _measure(self._photo(pool, row), pool.images.frame)[None]
+        measured = _measure([self._photo(pool, row)], pool.images.frame)
         own_first = sorted(self.degradations, key=lambda c: c != pool.labels[row])
         return next((self.degradations[c] for c in own_first if self._centres.resembles(measured, c)[0]), None)
 
@@ -130,10 +133,10 @@ class Texture(Cue):
         seen = shift(pool, objects, self._centres, label) @ whitening
         return bool(seen @ expected >= ON_OBJECT * expected @ expected)
 
-    def _ladders(self, pool: Pool, row: int) -> dict[str, list[np.ndarray]]:
+    def _ladders(self, pool: Pool, row: int) -> dict[str, np.ndarray]:
         photo, draws = self._photo(pool, row), generator(pool.seed, "ladders", pool.images.data.names[row])
         return {
-            kind: [_measure(Degradation(kind, step).apply(photo, draws), pool.images.frame) for step in ladder]
+            kind: _measure((Degradation(kind, step).apply(photo, draws) for step in ladder), pool.images.frame)
             for kind, ladder in LADDERS.items()
         }
 
@@ -167,6 +170,12 @@ def _framed(photo: np.ndarray, frame: Frame) -> np.ndarray:
     return frame.cut(open_photo(photo)) / np.float32(255)
 
 
-def _measure(photo: np.ndarray, frame: Frame) -> np.ndarray:
-    grey = np.ascontiguousarray(np.moveaxis(photo, 2, 0)).mean(0, dtype=np.float32)  # far faster along the first axis
-    return np.append(grain(interior(_framed(photo, frame))), [crispness(interior(grey)), blockiness(grey)])
+def _measure(photos: Iterable[np.ndarray], frame: Frame) -> np.ndarray:
+    """A row for each."""
+    photos, rows = iter(photos), []
+    while part := list(islice(photos, 1 + MEASURED_AT_ONCE // (frame.size[0] * frame.size[1]))):
+        # A mean is far faster along the first axis.
+        greys = (np.ascontiguousarray(np.moveaxis(photo, 2, 0)).mean(0, dtype=np.float32) for photo in part)
+        grains = grain(interior(np.stack([_framed(photo, frame) for photo in part])))
+        rows.append(np.hstack([grains, [(crispness(interior(grey)), blockiness(grey)) for grey in greys]]))
+    return np.concatenate(rows)

@@ -63,7 +63,9 @@ def routes(subjects: Subjects, jobs: Jobs) -> APIRouter:
             hole = drawn(asked.strokes, (pixels.shape[1], pixels.shape[2]), asked.brush)
             erase = asked.paint == "erase"
             pixels = (
-                smooth_fill(pixels, hole) if erase else pixels.masked_fill(torch.from_numpy(hole), PLAIN[asked.paint])
+                smooth_fill(pixels[None], hole[None])[0]
+                if erase
+                else pixels.masked_fill(torch.from_numpy(hole), PLAIN[asked.paint])
             )
         return pixels.clamp(0, 1)
 
@@ -117,7 +119,7 @@ def _cut_out(subject: Subject, photo: str) -> Cutout:
         own = None if row is None else masks.objects[-1]
         for i in np.flatnonzero(masks.usable[: len(rows)]):
             title = f"from a photo of {short(subject.classes[donors.data.labels[i]])}"
-            backgrounds.append((title, patch_fill(donors.pixels(np.array([i]))[0], masks.loose[i])))
+            backgrounds.append((title, patch_fill(donors.pixels(np.array([i])), masks.loose[[i]])[0]))
     if own is None:
         alone = from_arrays(picture(pixels.numpy())[None], np.zeros(1, dtype=int))
         own = object_masks(Decoded.of(alone, subject.frame), cpu).objects[0]
