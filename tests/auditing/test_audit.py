@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 from samples import PLAIN, Small, pixels
+from torch import nn
 
 import glassnet as gn
 from glassnet.auditing import CHECKS
@@ -116,3 +117,17 @@ def test_a_thousand_classes_stay_under_ten_megabytes(tmp_path):
     data = from_arrays(images, np.arange(1000), [f"class {i}" for i in range(1000)])
     clf = gn.load(Small(classes=1000), size=128, mean=0, std=1, classes=data.classes)
     assert gn.audit(clf, data, only="accuracy,explanation").save(tmp_path / "r").stat().st_size < 3e6
+
+
+def test_maps_that_are_nan_are_not_judged():
+    class Root(nn.Module):
+        def forward(self, x):
+            return x.sqrt()
+
+    body = nn.Conv2d(3, 4, 3, bias=False), nn.AdaptiveAvgPool2d(1), nn.Flatten(), Root(), nn.Linear(4, 3)
+    body[0].weight.data.abs_()
+    images = pixels(30).numpy()
+    images[0] = 0
+    clf = gn.load(nn.Sequential(*body), size=16, mean=0, std=1)
+    report = gn.audit(clf, from_arrays(images, np.arange(30) % 3), only="explanation")
+    assert all("NaN" in report[f"explanation.{name}"].summary for name in ("deletion", "insertion", "randomisation"))

@@ -243,15 +243,16 @@ def test_the_callers_model_and_random_state_are_untouched():
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 @pytest.mark.parametrize("after", [nn.Identity(), nn.Softmax(1)])
-def test_traced_models_and_functions_predict(after):
+@pytest.mark.parametrize("traced", [False, True])
+def test_traced_models_and_functions_predict(after, traced):
+    if traced and not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch no longer traces models")
     model, images = Then(Small(), after).eval(), pixels()
-    expected = model.model(images).softmax(1).detach()
-    for opaque in (torch.jit.trace(model, images), lambda x: model(x).detach().numpy()):
-        clf = gn.load(opaque, preprocess=PLAIN)
-        np.testing.assert_allclose(clf.predict(images).probabilities, expected, atol=1e-5)
-        assert gn.explain(clf, images[:1]).maps.any()
-        with pytest.raises(Unsupported, match=r"shows no layers.*Try --method occlusion"):
-            gn.explain(clf, images, method="grad-cam")
+    clf = gn.load(torch.jit.trace(model, images) if traced else lambda x: model(x).detach().numpy(), preprocess=PLAIN)
+    np.testing.assert_allclose(clf.predict(images).probabilities, model.model(images).softmax(1).detach(), atol=1e-5)
+    assert gn.explain(clf, images[:1]).maps.any()
+    with pytest.raises(Unsupported, match=r"shows no layers.*Try --method occlusion"):
+        gn.explain(clf, images, method="grad-cam")
 
 
 @pytest.mark.parametrize("block", [torch.Tensor.detach, lambda x: (x * 255).round() / 255])

@@ -190,7 +190,7 @@ def test_a_class_activation_map_takes_one_pass_and_equals_the_plain_one(layer):
 def with_bfloat16(monkeypatch):
     """Emulated where the processor lacks it."""
     monkeypatch.setattr(fast_runner, "has_bfloat16", lambda _: True)
-    monkeypatch.setattr(fast_runner, "HEAVY", 0)
+    monkeypatch.setattr(fast_runner, "ROUGH_FROM", 0)
 
 
 def test_searches_in_bfloat16_do_as_well_and_float32_confirms_them(request):

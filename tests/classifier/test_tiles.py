@@ -8,13 +8,13 @@ from torch import nn
 from torch.nn import functional as F
 
 import glassnet as gn
-from glassnet.classifier import fast_runner, tiles
+from glassnet.classifier import tiles
 
 
 @pytest.fixture(autouse=True)
 def even_for_small_models(monkeypatch):
     monkeypatch.setattr(tiles, "LEAST_CHANNELS", 5)
-    monkeypatch.setattr(fast_runner, "HEAVY", 0)
+    monkeypatch.setattr(tiles, "LEAST_WORK", 0)
 
 
 def products(work):
@@ -62,7 +62,7 @@ def test_outputs_and_two_derivatives_equal_the_plain_ones(size, options):
 
 @pytest.mark.parametrize("options", [{"stride": 2}, {"dilation": 2}, {"groups": 2}, {"kernel_size": (3, 1)}])
 def test_other_convolutions_run_plainly(options):
-    conv, x = nn.Conv2d(12, 12, **{"kernel_size": 3} | options), torch.randn(2, 12, 16, 16)
+    conv, x = nn.Conv2d(12, 12, **{"kernel_size": 3} | options).requires_grad_(False), torch.randn(2, 12, 16, 16)
     with tiles.Tiles(conv):
         found = conv(x)
     assert torch.equal(found, conv(x))
@@ -70,7 +70,10 @@ def test_other_convolutions_run_plainly(options):
 
 def test_the_memory_for_mixed_weights_is_bounded(monkeypatch):
     monkeypatch.setattr(tiles, "MOST_WEIGHTS", 2 * 9 * 8 * 8)
-    assert len(tiles.Tiles(nn.Sequential(*(nn.Conv2d(8, 8, 3) for _ in range(5)))).mixed) == 2
+    model = nn.Sequential(*(nn.Conv2d(8, 8, 3, padding=1) for _ in range(5))).requires_grad_(False)
+    with (used := tiles.Tiles(model)):
+        model(torch.rand(1, 8, 8, 8))
+    assert len(used.mixed) == 2
 
 
 @pytest.mark.parametrize(("middle", "tiled"), [(nn.AvgPool2d(2), True), (nn.MaxPool2d(2), False)])

@@ -26,8 +26,10 @@ def test_help_imports_no_torch():
 
 
 def test_the_demo_exposes_its_shortcut_offline(tmp_path):
+    """The repair stops at its first depth, or rounding would decide whether this takes one minute or two."""
     offline = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty")}
-    command = [sys.executable, "-m", "glassnet", "demo", "--json", "--out", "demo"]
+    code = "from glassnet import cli, shortcuts; shortcuts.repairing.NEAR = 1; cli.main()"
+    command = [sys.executable, "-c", code, "demo", "--json", "--out", "demo"]
     printed = json.loads(subprocess.run(command, cwd=tmp_path, env=offline, capture_output=True, check=True).stdout)
     assert printed == json.loads((tmp_path / "demo/report.json").read_text())
     findings = {finding["check"]: finding for finding in printed["findings"]}

@@ -116,19 +116,19 @@ def test_pairs_read_the_same_however_they_were_saved(tmp_path):
 def test_captions_depend_on_the_photo(small_backbone, run, tmp_path):
     draws, colours = np.random.default_rng(0), {"red": (220, 30, 30), "blue": (30, 30, 220), "green": (30, 200, 30)}
     for split, count in (("train", 60), ("test", 12)):
-        rows = ["Image;Caption", "gone.png;A lost photo ."]
+        rows = ["Image;Caption;Words", "gone.png;A photo .;A lost photo ."]
         for i, colour in zip(range(count), itertools.cycle(colours), strict=False):
             Image.fromarray(np.uint8(colours[colour] + draws.integers(-25, 25, (64, 64, 3)))).save(
                 tmp_path / f"{split}{i}.png"
             )
-            rows += [f"{split}{i}.png;A {colour} wall , painted {colour} ."] * 2
+            rows += [f"{split}{i}.png;A photo .;A {colour} wall , painted {colour} ."] * 2
         (tmp_path / f"{split}.csv").write_text("\n".join(rows))
-    status, out, _ = run(
-        "train", "train.csv", "--test", "test.csv", "--net", small_backbone, "--size", 64, "--epochs", 12, "--json"
-    )
+    options = "--task", "caption", "--target", "words", "--net", small_backbone, "--size", 64, "--epochs", 12
+    status, out, _ = run("train", "train.csv", "--test", "test.csv", *options, "--json")
     scores = json.loads(out)["test"]
     assert status == 0 and scores["bleu"] > 95 and max(scores["baselines"].values()) < 60
     assert (scores["n"], len(scores["skipped"])) == (12, 1)
+    assert json.loads(run("evaluate", "model.safetensors", "test.csv", "--json")[1])["bleu"] == scores["bleu"]
     assert run("predict", "model.safetensors", "test1.png")[1] == "test1.png\tA blue wall, painted blue.\n"
     (item,) = json.loads(run("explain", "model.safetensors", "test0.png", "--json")[1])["items"]
     assert item["words"][:3] == ["A", "red", "wall"]

@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 import glassnet as gn
 from glassnet.data.cells import number
 from glassnet.data.rows import read_splits
+from glassnet.results.regression import Regression
 from glassnet.tasks.guessing import guess_task
 
 
@@ -246,3 +247,8 @@ def test_penguins_with_their_missing_cells(real_data):
     table = read_splits(real_data / "tables" / "penguins.csv", ["species"])["all"]
     splits = np.where(np.random.default_rng(0).random(len(table)) < 0.3, "test", "train")
     assert gn.train({**table.columns, "split": splits}, target="species").test.accuracy >= 0.97
+
+
+def test_one_row_gives_an_error_without_an_interval():
+    scores = Regression(np.array([3.0]), np.array([5.0]), "test", 0.0)
+    assert (scores.to_dict()["rmse"], scores.to_dict()["interval"]) == (2, None) and "no interval" in scores.text()

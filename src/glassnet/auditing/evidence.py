@@ -17,6 +17,7 @@ from glassnet.classifier import Classifier
 from glassnet.classifier.matching import match_classes
 from glassnet.data import Dataset, Decoded, Frame
 from glassnet.data.dataset import UNSPLIT
+from glassnet.errors import Unsupported
 from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.page import percent
 from glassnet.render.pictures import picture
@@ -85,7 +86,12 @@ class Evidence(Graded):
         options = dict(self.map_method)
         method = METHODS[options.pop("method")]
         targets = torch.from_numpy(self.predicted[rows])
-        maps = method.maps(clf or self.clf, self.scored.pixels(rows), targets, **options).nan_to_num(0, 0, 0).numpy()
+        maps = method.maps(clf or self.clf, self.scored.pixels(rows), targets, **options).numpy()
+        if not np.isfinite(maps).all():
+            raise Unsupported(
+                "The model's gradient is NaN or infinite for some images, so there are no heat maps to test. "
+                "Look for a sqrt, log or division at 0 in it."
+            )
         if clf is None and len(self._maps) * self.clf.batch_size < SAMPLE:  # all three tests ask for the same batches
             self._maps[rows.tobytes()] = maps
         return maps

@@ -22,7 +22,7 @@ from glassnet.classifier.twin import faster
 from glassnet.progress import checkpoint
 
 CPU = torch.device("cpu")
-HEAVY = 10**9  # operations an image; below it, bfloat16 and tiles cost what they save
+ROUGH_FROM = 10**9  # operations an image; below it, converting to bfloat16 costs what it saves
 ROUGH_ERROR = 0.25
 TILES_FROM = 4  # images; fewer would not repay mixing the weights
 PATCHES_FROM = 96  # px
@@ -64,7 +64,7 @@ class FastRunner(Runner):
     @cached_property
     def searches_roughly(self) -> bool:
         """Whether bfloat16 is faster here, and keeps what tells the probe images apart."""
-        if self.is_random or not has_bfloat16(self.device) or self.operations < HEAVY:
+        if self.is_random or not has_bfloat16(self.device) or self.operations < ROUGH_FROM:
             return False
         with self._running(), suppress(Exception):  # the user's own code may refuse bfloat16 in any way
             expected = self.forward(self._probe())
@@ -133,13 +133,12 @@ class FastRunner(Runner):
 
     @cached_property
     def _tiles(self) -> Tiles | None:
-        if self.device.type != "cpu" or self._fast is self._model or self.operations < HEAVY:
+        if self.device.type != "cpu" or self._fast is self._model:
             return None
         with self._running(), suppress(Exception):  # the user's own code may count on a layout
-            if (tiles := Tiles(self._fast)).mixed:
-                expected = self.forward(self._probe())
-                with tiles:
-                    return tiles if alike(self.forward(self._probe()), expected) else None
+            with (tiles := Tiles(self._fast)):
+                found = self.forward(self._probe())
+            return tiles if tiles.mixed and alike(found, self.forward(self._probe())) else None
         return None
 
     @cached_property

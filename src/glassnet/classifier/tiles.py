@@ -4,7 +4,7 @@ Along each axis, every six inputs are mixed into six numbers, from which four ou
 the convolution is 36 matrix products. The mixings are sparse sums of whole rows, which `embedding_bag` does fastest.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate
 from math import inf
 from typing import Any, NamedTuple
@@ -28,7 +28,7 @@ WEIGHTS = np.array([(6, 0, 0), (-4, -4, -4), (-4, 4, -4), (1, 2, 4), (1, -2, 4),
 
 # Below these the mixing costs what it saves. Other processors have no vector code for `embedding_bag`.
 LEAST_CHANNELS = {"AVX2": 64, "AVX512": 128}.get(torch.backends.cpu.get_cpu_capability(), inf)
-LEAST_SIDE = 6
+LEAST_SIDE, LEAST_WORK = 6, 2**24  # of the output; multiplications for one image
 MOST_WEIGHTS = 2**24  # mixed, they take 256 MB; further layers run plainly
 
 
@@ -39,7 +39,8 @@ class Tiles(TorchFunctionMode):
         super().__init__()
         wide = [module.weight for module in model.modules() if isinstance(module, nn.Conv2d) and _is_wide(module)]
         totals = accumulate(weight.numel() for weight in wide)
-        self.mixed = {weight: _mixed(weight) for weight, n in zip(wide, totals, strict=True) if n <= MOST_WEIGHTS}
+        self._weights = {weight for weight, total in zip(wide, totals, strict=True) if total <= MOST_WEIGHTS}
+        self.mixed: dict[Tensor, Tensor] = {}  # of those that have run
 
     def __torch_function__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
         if func is torch.conv2d and len(args) == 7:  # as `nn.Conv2d` calls it
@@ -48,16 +49,24 @@ class Tiles(TorchFunctionMode):
 
     def conv2d(self, x: Tensor, weight: Tensor, bias: Tensor | None, stride: Any, padding: Any, *rest: Any) -> Tensor:
         """The rest are the dilation and the groups."""
-        if weight in self.mixed and type(x) is Tensor and x.ndim == 4 and not torch.is_autocast_enabled("cpu"):
-            pads = np.broadcast_to({"same": 1, "valid": 0}[padding] if isinstance(padding, str) else padding, 2)
-            sides = x.shape[2:] + 2 * pads - 2
-            if sides.min() >= LEAST_SIDE and np.hstack([stride, *rest]).max() == 1:
-                tiles = (sides + 3) // 4
-                inputs = [Axis(INPUTS, *each) for each in zip(x.shape[2:], pads, tiles, strict=True)]
-                outputs = [Axis(OUTPUTS, side, 0, count) for side, count in zip(sides, tiles, strict=True)]
-                found = _Convolve.apply(x, self.mixed[weight], inputs, outputs)
-                return found if bias is None else found.add_(bias.view(-1, 1, 1))
-        return torch.conv2d(x, weight, bias, stride, padding, *rest)
+        plain = partial(torch.conv2d, x, weight, bias, stride, padding, *rest)
+        if weight not in self._weights or type(x) is not Tensor or x.ndim != 4 or torch.is_autocast_enabled("cpu"):
+            return plain()
+        pads = np.broadcast_to({"same": 1, "valid": 0}[padding] if isinstance(padding, str) else padding, 2)
+        sides = x.shape[2:] + 2 * pads - 2
+        if (
+            sides.min() < LEAST_SIDE
+            or sides.prod() * weight.numel() < LEAST_WORK
+            or np.hstack([stride, *rest]).max() > 1
+        ):
+            return plain()
+        if weight not in self.mixed:
+            self.mixed[weight] = _mixed(weight)
+        tiles = (sides + 3) // 4
+        inputs = [Axis(INPUTS, *each) for each in zip(x.shape[2:], pads, tiles, strict=True)]
+        outputs = [Axis(OUTPUTS, side, 0, count) for side, count in zip(sides, tiles, strict=True)]
+        found = _Convolve.apply(x, self.mixed[weight], inputs, outputs)
+        return found if bias is None else found.add_(bias.view(-1, 1, 1))
 
 
 def _is_wide(conv: nn.Conv2d) -> bool:
@@ -69,7 +78,7 @@ def _is_wide(conv: nn.Conv2d) -> bool:
 def _mixed(weight: Tensor) -> Tensor:
     """36 x channels in x channels out"""
     mixing = weight.new_tensor(np.kron(WEIGHTS, WEIGHTS))
-    return (mixing @ weight.permute(3, 2, 1, 0).reshape(9, -1)).view(36, -1, len(weight))
+    return (mixing @ weight.permute(3, 2, 0, 1).reshape(9, -1)).view(36, len(weight), -1).mT
 
 
 class Axis(NamedTuple):

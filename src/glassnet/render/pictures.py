@@ -23,8 +23,9 @@ def enlarged(image: np.ndarray, side: int) -> np.ndarray:
     return image.repeat(zoom, axis=0).repeat(zoom, axis=1)
 
 
-def mosaic(images: Sequence[np.ndarray], side: int = 110) -> np.ndarray:
+def mosaic(images: Sequence[np.ndarray]) -> np.ndarray:
     """Up to four, two by two."""
+    side = 110
     sheet = Image.new("RGB", (2 * side + 4,) * 2, "white")
     for turn, image in enumerate(images):
         method = Image.Resampling.NEAREST if max(image.shape) < side / 3 else Image.Resampling.BICUBIC

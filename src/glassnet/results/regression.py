@@ -42,7 +42,7 @@ class Regression:
             "n": error.n,
             "split": self.split,
             "rmse": error.value,
-            "interval": [error.low, error.high],
+            "interval": [error.low, error.high] if error.n > 1 else None,
             "mae": float(np.abs(self.predicted - self.truths).mean()),
             "r2": 1 - error.value**2 / spread if spread else None,
             "baseline_rmse": self.baseline_rmse,
@@ -51,9 +51,10 @@ class Regression:
 
     def headline(self) -> str:
         error = root_mean_square(self.predicted - self.truths)
+        interval = f"95% interval {error.low:.4g} to {error.high:.4g}" if error.n > 1 else "no interval"
         return (
-            f"RMSE on {self.split}: {error.value:.4g} (95% interval {error.low:.4g} to {error.high:.4g}, "
-            f"n = {error.n:,}). Always answering {self.baseline}: {self.baseline_rmse:.4g}."
+            f"RMSE on {self.split}: {error.value:.4g} ({interval}, n = {error.n:,}). "
+            f"Always answering {self.baseline}: {self.baseline_rmse:.4g}."
         )
 
     def text(self) -> str:

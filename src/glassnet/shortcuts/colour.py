@@ -94,7 +94,7 @@ class Colour(Cue):
     def _usual_tones(self, pool: Pool, rows: np.ndarray) -> list[np.ndarray]:
         """Of each image's class, or of the one whose light it has if it goes against its own."""
         tones = self._described(pool)
-        return [self._by_class[self._centres.nearest(tones[row], pool.labels[row])] for row in rows]
+        return [self._by_class[int(self._centres.nearest(tones[row], pool.labels[row]))] for row in rows]
 
 
 def _oddness(tones: np.ndarray) -> float:

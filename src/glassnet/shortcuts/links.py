@@ -63,14 +63,13 @@ class Centres:
 
     def resembles(self, descriptors: np.ndarray, label: int) -> np.ndarray:
         """For each image, whether it is nearer to this class than to every class that is unlike it."""
-        centres = np.stack([self.centres[c] for c in (label, *self.unlike(label))])
-        nearest = ((centres**2).sum(1) - 2 * descriptors @ self.whitening @ centres.T).argmin(1)
-        return (nearest == 0) & (len(centres) > 1)
+        return (self.nearest(descriptors, label) == label) & bool(self.unlike(label))
 
-    def nearest(self, descriptor: np.ndarray, label: int) -> int:
-        """Among an image's own class and those unlike it."""
-        choices = (label, *self.unlike(label)) if label in self.centres else self.centres
-        return min(choices, key=lambda c: float(np.linalg.norm(descriptor @ self.whitening - self.centres[c])))
+    def nearest(self, descriptors: np.ndarray, label: int) -> np.ndarray:
+        """For each image, the nearest among this class and those unlike it."""
+        choices = [label, *self.unlike(label)] if label in self.centres else list(self.centres)
+        centres = np.stack([self.centres[c] for c in choices])
+        return np.take(choices, ((centres**2).sum(1) - 2 * descriptors @ self.whitening @ centres.T).argmin(-1))
 
 
 def find_links(pool: Pool, descriptors: np.ndarray, floor: np.ndarray) -> tuple[dict[int, Link], Centres]:

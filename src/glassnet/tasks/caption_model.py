@@ -35,14 +35,16 @@ MOST_EXPLAINED, CONSTANTS_TRIED = 50, 20
 class CaptionModel(Predictor):
     task = "caption"
 
-    def __init__(self, backbone: Backbone, words: Sequence, *, channels: int, longest: int, width: int) -> None:
-        self.backbone, self.words = backbone, Subwords(words)
+    def __init__(
+        self, backbone: Backbone, words: Sequence, *, channels: int, longest: int, width: int, target: str | None = None
+    ) -> None:
+        self.backbone, self.words, self.target = backbone, Subwords(words), target
         self.sizes = {"channels": channels, "longest": min(int(longest), LONGEST), "width": width}
         self.net = Captioner(channels, self.words.count, width, DROPOUT)
         self.module = nn.ModuleDict({"backbone": backbone.module, "captioner": self.net})
 
     def settings(self) -> dict[str, Any]:
-        return {"backbone": self.backbone.settings(), "words": self.words.merges, **self.sizes}
+        return {"backbone": self.backbone.settings(), "words": self.words.merges, "target": self.target, **self.sizes}
 
     @classmethod
     def build(cls, settings: Mapping[str, Any]) -> Self:
@@ -58,7 +60,7 @@ class CaptionModel(Predictor):
         return Values(inputs=input_names(sources), values=list(map(self.words.decode, found)))
 
     def evaluate(self, data: Any, *, target: str | None = None, beam: int = BEAM) -> Bleu:
-        splits = read_captions(data, target)
+        splits = read_captions(data, target or self.target)
         return self.score(splits[scored_split(splits)], scored_split(splits), beam)
 
     def score(self, photos: Dataset, split: str, beam: int = BEAM) -> Bleu:

@@ -56,7 +56,12 @@ def train(
     count = sum(map(len, sentences))
     with seeded(seed):
         model = CaptionModel(
-            backbone, words.merges, channels=maps.shape[1], longest=max(map(len, sentences)) + 1, width=WIDTH
+            backbone,
+            words.merges,
+            channels=maps.shape[1],
+            longest=max(map(len, sentences)) + 1,
+            width=WIDTH,
+            target=target,
         )
     model.module.to(pick_device(device))
     ranks = generator(seed, "validation").permutation(len(images))  # by photo, or its other captions would give it away
