@@ -130,6 +130,10 @@ class Around(nn.Module):
     [
         (lambda net, x: net(2 * x.flip(1) + 1), "net.stem.0"),
         (lambda net, x: net(x).softmax(1), "net.stem.0"),
+        (
+            lambda net, x: net(torch.where(x.mean((1, 2, 3), keepdim=True) > 1, -x, x)),
+            "net.stem.0",
+        ),  # no probe is bright
         (lambda net, x: net(x.tanh()), None),
         (lambda net, x: net(x) + x[:, 0, 0, :4], None),
         (lambda net, x: net(x) + net(x.flip(3)), None),
@@ -138,6 +142,7 @@ class Around(nn.Module):
 )
 def test_the_first_convolution_runs_once_for_a_line_of_images_where_it_is_linear(forward, stem):
     clf, ends, target = loaded(Around(forward)), photos(2), torch.tensor([2, 0])
+    ends[1] **= 0.1
     places, weights = torch.rand(2, 5, 1, 1, 1)
     expected = (weights * clf.input_gradient(ends[0].lerp(ends[1], places), target.expand(5, 2))).sum(0)
     assert (clf.gradient_along(ends, places, weights, target) - expected).norm() < 1e-3 * expected.norm()

@@ -68,6 +68,16 @@ def test_other_convolutions_run_plainly(options):
     assert torch.equal(found, conv(x))
 
 
+@pytest.mark.parametrize("count", [0, 1, 5])
+def test_a_batch_of_any_size_goes_through_in_parts(count, monkeypatch):
+    monkeypatch.setattr(tiles, "MOST_AT_ONCE", 2 * 5 * 10 * 10)
+    conv, x = nn.Conv2d(5, 7, 3).requires_grad_(False), torch.randn(count, 5, 10, 10)
+    with tiles.Tiles(conv):
+        found, tiled = products(lambda: conv(x))
+    assert tiled == 4 * count
+    torch.testing.assert_close(found, conv(x), atol=1e-4, rtol=0)
+
+
 def test_the_memory_for_mixed_weights_is_bounded(monkeypatch):
     monkeypatch.setattr(tiles, "MOST_WEIGHTS", 2 * 9 * 8 * 8)
     model = nn.Sequential(*(nn.Conv2d(8, 8, 3, padding=1) for _ in range(5))).requires_grad_(False)

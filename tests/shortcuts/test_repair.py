@@ -81,6 +81,16 @@ def test_it_never_trains_on_the_images_that_it_reports_on(planted, monkeypatch):
     assert "failed" in result.summary
 
 
+def test_ctrl_c_ends_a_repair_and_not_just_one_depth(planted, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("glassnet.shortcuts.retraining.jitter", interrupt)
+    pool = Pool.draw(planted[1], planted[0], seed=0, size=30)
+    with pytest.raises(KeyboardInterrupt):
+        list(Retraining([CUES["background"](pool)], pool, pool).candidates())
+
+
 def test_nothing_to_repair_writes_nothing(run, repaired, planted):
     repaired.save("clean.safetensors")
     data = planted[1]

@@ -61,6 +61,9 @@ def test_a_table_resumes_in_its_second_training_but_not_with_other_data_or_a_dam
     (tmp_path / "c").write_bytes(saved[:200] + bytes([saved[200] ^ 1]) + saved[201:])
     with pytest.raises(gn.InputError, match="damaged"):
         gn.train(table, resume=True, **options)
+    torch.save({"weight": torch.ones(1)}, tmp_path / "c")
+    with pytest.raises(gn.InputError, match="not a checkpoint"):
+        gn.train(table, resume=True, **options)
 
 
 @pytest.mark.parametrize(

@@ -99,12 +99,12 @@ class Classifier(FastRunner):
         """The weighted sum of `input_gradient` at one batch of places (N x 1 x 1 x 1, from 0 to 1) on the line
         between two images."""
         targets = target.expand(len(places), *target.shape)
-        if self._stem is None:
-            return (weights * self.input_gradient(ends[0].lerp(ends[1], places), targets)).sum(0)
-        with self.differentiating():
-            middle = ends.mean(0, keepdim=True).requires_grad_()
-            logits = self._run_along(self._stem, middle, ends, places)
-            return target_gradient(logits * weights.view(-1, 1).clone(), targets.clone(), middle)[0]
+        if self._stem is not None:
+            with self.differentiating():
+                if found := self._run_along(self._stem, ends, places):
+                    anchor, logits = found
+                    return target_gradient(logits * weights.view(-1, 1).clone(), targets.clone(), anchor)[0]
+        return (weights * self.input_gradient(ends[0].lerp(ends[1], places), targets)).sum(0)
 
     def layer_gradient(self, pixels: Tensor, layer: str, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """A layer's output and the target logit's gradient with respect to it, both N x C x h x w; and the logits."""

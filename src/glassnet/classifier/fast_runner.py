@@ -25,6 +25,7 @@ CPU = torch.device("cpu")
 ROUGH_FROM = 10**9  # operations an image; below it, converting to bfloat16 costs what it saves
 ROUGH_ERROR = 0.25
 TILES_FROM = 4  # images; fewer would not repay mixing the weights
+ANCHOR = 0.4  # of the way along a line: off centre, where a symmetric curve would pass for straight
 PATCHES_FROM = 96  # px
 VARIANTS = 3  # batches of patched images run as one, since each is so little work
 
@@ -106,20 +107,25 @@ class FastRunner(Runner):
         stem = next(name for name, module in self._fast.named_modules() if isinstance(module, nn.Conv2d))
         ends, places = self._probe()[1:], torch.tensor([0.1, 0.6, 1.0]).view(-1, 1, 1, 1)
         with self._running(), suppress(Exception):  # the user's own code may count the batch in any way
-            found = self._run_along(stem, ends.mean(0, keepdim=True), ends, places)
-            return stem if alike(found, self.forward(ends[0].lerp(ends[1], places))) else None
+            found, expected = self._run_along(stem, ends, places), self.forward(ends[0].lerp(ends[1], places))
+            return stem if found is not None and alike(found[1], expected) else None
         return None
 
-    def _run_along(self, stem: str, middle: Tensor, ends: Tensor, places: Tensor) -> Tensor:
-        """The logits at places on the line between two images, from the stem's outputs for its ends and middle."""
-        rise = collect(self._fast, partial(self.forward, ends), [stem])[stem].diff(dim=0)
+    def _run_along(self, stem: str, ends: Tensor, places: Tensor) -> tuple[Tensor, Tensor] | None:
+        """One image on the line between two, and the logits at places on that line, whose gradients all flow to it.
+        None unless the stem's output is linear there."""
+        anchor = ends[:1].lerp(ends[1:], ANCHOR)
+        outputs = collect(self._fast, partial(self.forward, torch.cat([ends, anchor])), [stem])[stem]
+        rise = outputs[:2].diff(dim=0)
+        if not torch.dist(outputs[2:], outputs[:1] + ANCHOR * rise) <= 1e-4 * rise.norm():
+            return None
 
         def spread(_name: str, _module: nn.Module, _inputs: tuple, output: Tensor) -> Tensor:
             copies = output.movedim(1, 3).expand(len(places), -1, -1, -1)  # their gradients sum fastest in this order
-            return copies.movedim(3, 1).addcmul(rise, places - 0.5)
+            return copies.movedim(3, 1).addcmul(rise, places - ANCHOR)
 
         with visiting(self._fast, spread, [stem]):
-            return self._output.logits(self._fast, self.preprocess(middle), rows=len(places))
+            return anchor, self._output.logits(self._fast, self.preprocess(anchor.requires_grad_()), rows=len(places))
 
     def _run_patched(self, original: Original, pixels: Tensor) -> Tensor:
         checkpoint()

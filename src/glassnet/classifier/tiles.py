@@ -29,6 +29,7 @@ WEIGHTS = np.array([(6, 0, 0), (-4, -4, -4), (-4, 4, -4), (1, 2, 4), (1, -2, 4),
 # Below these the mixing costs what it saves. Other processors have no vector code for `embedding_bag`.
 LEAST_CHANNELS = {"AVX2": 64, "AVX512": 128}.get(torch.backends.cpu.get_cpu_capability(), inf)
 LEAST_SIDE, LEAST_WORK = 6, 2**24  # of the output; multiplications for one image
+MOST_AT_ONCE = 2**21  # numbers; more would leave the cache, and need longer lists of sums
 MOST_WEIGHTS = 2**24  # mixed, they take 256 MB; further layers run plainly
 
 
@@ -50,7 +51,9 @@ class Tiles(TorchFunctionMode):
     def conv2d(self, x: Tensor, weight: Tensor, bias: Tensor | None, stride: Any, padding: Any, *rest: Any) -> Tensor:
         """The rest are the dilation and the groups."""
         plain = partial(torch.conv2d, x, weight, bias, stride, padding, *rest)
-        if weight not in self._weights or type(x) is not Tensor or x.ndim != 4 or torch.is_autocast_enabled("cpu"):
+        if weight not in self._weights or torch.is_autocast_enabled("cpu"):
+            return plain()
+        if type(x) is not Tensor or x.ndim != 4 or len(x) == 0:
             return plain()
         pads = np.broadcast_to({"same": 1, "valid": 0}[padding] if isinstance(padding, str) else padding, 2)
         sides = x.shape[2:] + 2 * pads - 2
@@ -65,7 +68,12 @@ class Tiles(TorchFunctionMode):
         tiles = (sides + 3) // 4
         inputs = [Axis(INPUTS, *each) for each in zip(x.shape[2:], pads, tiles, strict=True)]
         outputs = [Axis(OUTPUTS, side, 0, count) for side, count in zip(sides, tiles, strict=True)]
-        found = _Convolve.apply(x, self.mixed[weight], inputs, outputs)
+        most = max(MOST_AT_ONCE // x.shape[1:].numel(), 1)
+        parts = [
+            _Convolve.apply(part, self.mixed[weight], inputs, outputs)
+            for part in (x.split(most) if len(x) > most else [x])
+        ]
+        found = torch.cat(parts) if parts[1:] else parts[0]
         return found if bias is None else found.add_(bias.view(-1, 1, 1))
 
 
@@ -117,7 +125,7 @@ def _summed(rows: Tensor, which: Tensor, starts: Tensor, factors: Tensor) -> Ten
     )
 
 
-@lru_cache(512)
+@lru_cache(256)
 def _sums(axis: Axis, lines: int, *, back: bool) -> tuple[Tensor, ...]:
     """The sparse matrix from (line, place) to (one of six, line, tile), or back, in compressed rows."""
     mixing = np.array(axis.mixing, np.float32)

@@ -29,7 +29,8 @@ def demo(out: PathLike, *, seed: int = 0, device: str | None = None) -> Demo:
     data = textured_digits(seed)
     note("Training on threes on grass, fives on gravel and eights on brick.")
     trained = train(data, epochs=6, seed=seed, device=device)
-    assert trained.test is not None
+    if trained.test is None:  # training was interrupted
+        raise KeyboardInterrupt
     note(f"It gets {trained.test.accuracy:.0%} of the test images right. Did it learn the digits?")
     report = audit(trained.classifier, data, seed=seed)
     trained.save(out / "model.safetensors")

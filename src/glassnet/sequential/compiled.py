@@ -13,7 +13,7 @@ from glassnet.layers import Stack
 from glassnet.sequential.losses import LOSSES, METRICS, Loss, accuracy
 from glassnet.sequential.optimizers import OPTIMIZERS, Memory, Optimizer
 from glassnet.sequential.rows import Rows
-from glassnet.training.loop import Measure
+from glassnet.training.scores import Measure
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from glassnet.results import History
 from glassnet.sequential.callbacks import Callback, EarlyStopping
 from glassnet.sequential.optimizers import Stepper
 from glassnet.sequential.rows import Rows, flat_outputs
-from glassnet.training.loop import Diverged, progress_line
+from glassnet.training.loop import Diverged
+from glassnet.training.scores import progress_line
 
 if TYPE_CHECKING:
     from glassnet.sequential.model import Sequential

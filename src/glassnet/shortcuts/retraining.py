@@ -21,7 +21,8 @@ from glassnet.shortcuts.pool import Pool
 from glassnet.training import Examples, fit, optimizers
 from glassnet.training.augment import jitter
 from glassnet.training.head import drift, fit_head
-from glassnet.training.loop import Diverged, accuracy
+from glassnet.training.loop import Diverged
+from glassnet.training.scores import accuracy
 
 OPERATIONS = 2e13  # for one run of training: a few minutes on two cores
 FEWEST_SEEN, MOST_SEEN = 1500, 20_000  # images shown in that run
@@ -134,7 +135,7 @@ class Retraining:
             return pool.clf.run(module, views).unflatten(0, (-1, len(batch)))  # views x N x K
 
         module.to(pool.clf.device)
-        fit(
+        history = fit(
             module,
             Examples(len(rows), take),
             Examples(len(labels), lambda i: (pixels[i] / 255, labels[i])),
@@ -150,4 +151,6 @@ class Retraining:
             perturb=lambda batch, _: jitter(batch),
             fine_tune=gentle,
         )
+        if history.interrupted:
+            raise KeyboardInterrupt
         module.cpu()

@@ -21,8 +21,8 @@ from glassnet.tasks.image_starts import start_from_scratch, start_from_timm
 from glassnet.tasks.splitting import seen_and_scored, set_aside
 from glassnet.tasks.trained import Trained
 from glassnet.training import Examples, fit, optimizers
-from glassnet.training.loop import accuracy
 from glassnet.training.reordering import pooled_first
+from glassnet.training.scores import accuracy
 
 IMAGES_SEEN = 110_000  # from scratch, the default number of epochs shows the network about this many
 

@@ -23,7 +23,7 @@ from glassnet.tasks.splitting import training_and_held_out
 from glassnet.tasks.steering_model import FRAME, SteeringModel
 from glassnet.tasks.trained import Trained
 from glassnet.training import Examples, fit
-from glassnet.training.loop import every_tenth
+from glassnet.training.scores import every_tenth
 
 FEWEST_FRAMES = 10
 BATCH = 64

@@ -27,7 +27,7 @@ from glassnet.tasks.splitting import training_and_held_out
 from glassnet.tasks.table_model import Labelled, TableModel
 from glassnet.tasks.trained import Trained
 from glassnet.training import Examples, fit
-from glassnet.training.loop import accuracy, every_tenth
+from glassnet.training.scores import accuracy, every_tenth
 
 VALIDATION_SHARE, VALIDATION_MOST = 0.1, 10_000
 STEPS = 1500  # about this many by default, unless that is fewer than five epochs or more than 150

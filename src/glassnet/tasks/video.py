@@ -23,7 +23,7 @@ from glassnet.tasks.trained import Trained
 from glassnet.tasks.video_model import MOMENTS, VideoModel, watch
 from glassnet.training import Examples, fit
 from glassnet.training.head import fit_head
-from glassnet.training.loop import accuracy, every_tenth
+from glassnet.training.scores import accuracy, every_tenth
 
 WIDTH = 128
 STEPS, BATCH = 800, 16  # by default about this many steps, of this many clips

@@ -15,8 +15,8 @@ from glassnet.nets.decoder import END, PAD
 from glassnet.nets.sequences import Captioner, Translator
 from glassnet.results import History
 from glassnet.training import Examples, fit
-from glassnet.training.loop import every_tenth
 from glassnet.training.optimizers import Muon
+from glassnet.training.scores import every_tenth
 
 BEAM, WIDEST_BEAM = 5, 100
 LONGEST = 200  # subwords in a sentence that is trained on

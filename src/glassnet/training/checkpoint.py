@@ -59,9 +59,12 @@ class Checkpoint:
             with ZipFile(self.path) as archive:  # torch does not test the checksums that it writes
                 if archive.testzip():
                     raise BadZipFile
-            return torch.load(self.path, map_location="cpu", weights_only=True)
+            saved = torch.load(self.path, map_location="cpu", weights_only=True)
         except (OSError, BadZipFile, RuntimeError, pickle.UnpicklingError) as error:
             raise InputError(f"'{self.path}' is damaged. {AFRESH}") from error
+        if not isinstance(saved, dict) or "recipe" not in saved:
+            raise InputError(f"'{self.path}' is not a checkpoint of glassnet's training. Name another file.")
+        return saved
 
 
 _ACTIVE: ContextVar[Checkpoint | None] = ContextVar("checkpoint", default=None)
@@ -96,7 +99,7 @@ class Run:
         if saved := self._saved:
             deque(first_epoch, maxlen=0)
             if team().leads and saved["data"] != self._data.hexdigest():
-                raise InputError(f"The checkpoint was saved with other data. {AFRESH}")
+                raise InputError(f"The checkpoint was saved with other data, or number of processes. {AFRESH}")
             for part, state in zip(self._parts, saved["parts"], strict=True):
                 part.load_state_dict(state)
             _set_random_state(saved["random"], self._device)

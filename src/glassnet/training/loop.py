@@ -4,7 +4,7 @@ import copy
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from math import ceil, inf, isfinite
+from math import inf, isfinite
 from typing import Any
 
 import torch
@@ -20,17 +20,13 @@ from glassnet.results import History
 from glassnet.training.checkpoint import Run
 from glassnet.training.examples import Examples
 from glassnet.training.parallel import averaging, follow_leader, own_share
+from glassnet.training.scores import Measure, progress_line
 
-Measure = Callable[[Tensor, Tensor], Tensor]  # of outputs and truths; the batch's mean
 WARM_UP = 0.1  # the share of steps over which the learning rate rises, before it falls to 0
 
 
 class Diverged(InputError):
     """The loss became NaN or infinite."""
-
-
-def accuracy(logits: Tensor, labels: Tensor) -> Tensor:
-    return (logits.argmax(1) == labels).float().mean()
 
 
 def fit(
@@ -138,17 +134,6 @@ def fit(
         module.load_state_dict(best[2])
     module.eval().zero_grad()
     return History(dict(history), best[1], time.perf_counter() - started, interrupted)
-
-
-def progress_line(epoch: int, epochs: int, scores: Mapping[str, float]) -> str:
-    return f"Epoch {epoch}/{epochs}  " + "  ".join(f"{name} {value:.4f}" for name, value in scores.items())
-
-
-def every_tenth(epochs: int) -> Callable[[int, dict[str, float]], None]:
-    """An `on_epoch` for many short epochs: ten progress lines in all."""
-    return lambda epoch, scores: (
-        None if (epochs - epoch) % ceil(epochs / 10) else note(progress_line(epoch, epochs, scores))
-    )
 
 
 def _rise_and_fall(optimizer: Optimizer, steps: int) -> torch.optim.lr_scheduler.LambdaLR:
