@@ -65,7 +65,7 @@ def grad_cam(data):
     for name, peer in (("Captum", captum), ("pytorch-grad-cam", cam)):
         size = best_setting(lambda size, peer=peer: in_batches(peer, size, pixels, targets), (2, 4, 8, 16))
         peers[f"{name}, batches of {size}"] = partial(in_batches, peer, size, pixels, targets)
-    return maps_race("Grad-CAM, 16 images", lambda: gn.explain(clf, pixels, method="grad-cam").maps, peers, 5)
+    return maps_race("Grad-CAM, 16 images", lambda: gn.explain(clf, pixels, method="grad-cam").maps, peers, 10)
 
 
 def integrated_gradients(data):
@@ -83,7 +83,7 @@ def integrated_gradients(data):
     size = best_setting(partial(captum, count=1, steps=16), (2, 4, 8, 16))
     ours = partial(gn.explain, clf, pixels, method="integrated-gradients", steps=32)
     peers = {f"Captum, batches of {size}": partial(captum, size)}
-    return maps_race("Integrated gradients, 32 steps, 2 images", lambda: ours().maps, peers, 3)
+    return maps_race("Integrated gradients, 32 steps, 2 images", lambda: ours().maps, peers, 8)
 
 
 def occlusion(data):
