@@ -89,7 +89,7 @@ class FastRunner(Runner):
     @cached_property
     def _takes_patches(self) -> bool:
         """On a GPU, and for thumbnails, the bookkeeping would cost more than it saves."""
-        if self.device.type != "cpu" or min(self.frame.size) < PATCHES_FROM or self._fast is self._model:
+        if min(self.frame.size) < PATCHES_FROM or not self._has_cpu_twin:
             return False
         (image, *others), (height, width) = self._probe(), (side // 5 for side in self.frame.size)
         variants = image.repeat(2, 1, 1, 1)
@@ -102,7 +102,7 @@ class FastRunner(Runner):
     @cached_property
     def _stem(self) -> str | None:
         """The first convolution, if it is linear in the pixels and nothing else reads them."""
-        if self.device.type != "cpu" or self._fast is self._model:
+        if not self._has_cpu_twin:
             return None
         stem = next(name for name, module in self._fast.named_modules() if isinstance(module, nn.Conv2d))
         ends, places = self._probe()[1:], torch.tensor([0.1, 0.6, 1.0]).view(-1, 1, 1, 1)
@@ -139,10 +139,10 @@ class FastRunner(Runner):
 
     @cached_property
     def _tiles(self) -> Tiles | None:
-        if self.device.type != "cpu" or self._fast is self._model:
+        if not self._has_cpu_twin or not (tiles := Tiles(self._fast)).weights:
             return None
         with self._running(), suppress(Exception):  # the user's own code may count on a layout
-            with (tiles := Tiles(self._fast)):
+            with tiles:
                 found = self.forward(self._probe())
             return tiles if tiles.mixed and alike(found, self.forward(self._probe())) else None
         return None
@@ -167,6 +167,10 @@ class FastRunner(Runner):
             return self._model
         with self._running():
             return faster(self._model, self.preprocess(self._probe()), self._output.logits)
+
+    @property
+    def _has_cpu_twin(self) -> bool:
+        return self.device.type == "cpu" and self._fast is not self._model
 
     def _fastest_with(self, layers: Iterable[str]) -> nn.Module:
         return self._fast if self._fast is self._model or all(map(self._twin_has, layers)) else self._model

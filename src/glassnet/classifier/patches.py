@@ -179,7 +179,7 @@ def _maps(rows: Tensor, size: np.ndarray) -> Tensor:
 
 
 def _flat(args: tuple) -> Iterator[Any]:
-    """An operator's arguments hold lists, but no lists of lists."""
+    """An operator's arguments hold lists, but no lists of lists. torch's general `tree_leaves` is much slower."""
     return (x for arg in args for x in (arg if isinstance(arg, list | tuple) else (arg,)))
 
 

@@ -40,7 +40,7 @@ class Tiles(TorchFunctionMode):
         super().__init__()
         wide = [module.weight for module in model.modules() if isinstance(module, nn.Conv2d) and _is_wide(module)]
         totals = accumulate(weight.numel() for weight in wide)
-        self._weights = {weight for weight, total in zip(wide, totals, strict=True) if total <= MOST_WEIGHTS}
+        self.weights = {weight for weight, total in zip(wide, totals, strict=True) if total <= MOST_WEIGHTS}
         self.mixed: dict[Tensor, Tensor] = {}  # of those that have run
 
     def __torch_function__(self, func: Any, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
@@ -51,7 +51,7 @@ class Tiles(TorchFunctionMode):
     def conv2d(self, x: Tensor, weight: Tensor, bias: Tensor | None, stride: Any, padding: Any, *rest: Any) -> Tensor:
         """The rest are the dilation and the groups."""
         plain = partial(torch.conv2d, x, weight, bias, stride, padding, *rest)
-        if weight not in self._weights or torch.is_autocast_enabled("cpu"):
+        if weight not in self.weights or torch.is_autocast_enabled("cpu"):
             return plain()
         if type(x) is not Tensor or x.ndim != 4 or len(x) == 0:
             return plain()
