@@ -1,4 +1,4 @@
-"""Forty planted data sets: ten set-ups for each of the four cues. The seed picks classes, images and styles."""
+"""Planted data sets: sixteen set-ups for each of the four cues. The seed picks classes, images and styles."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -25,6 +25,15 @@ SETUPS = [  # images, classes, network, agreement, whether every class has a cue
     ("breeds", 2, "tuned", 1.0, False),
     ("cifar", 2, "probe", 1.0, False),
 ]
+PARTIAL = [  # as above, but only this share of the class has the cue, no other class has it, and marks vary in size
+    ("digits", 3, "lee", 0.25, False),
+    ("digits", 5, "cnn", 0.5, False),
+    ("signs", 4, "cnn", 0.25, False),
+    ("cifar", 2, "tuned", 0.25, False),
+    ("cifar", 2, "probe", 0.5, False),
+    ("breeds", 2, "tuned", 0.5, False),
+]
+CASES = len(MAKERS) * len(SETUPS + PARTIAL)
 WITH_OUTLINES = {"signs": "digits", "cifar": "breeds"}  # planting a background needs true masks
 SIZES = {
     "digits": (150, 30, 150),
@@ -40,6 +49,7 @@ class Base:
     root: Path
     mode: str
     large: bool
+    varying: bool  # the size of a mark
 
 
 @dataclass(frozen=True)
@@ -78,13 +88,14 @@ def source(root, images, count, draws):
 
 
 def make_case(root, index, seed):
-    cue, (images, count, net, agreement, each) = list(MAKERS)[index % 4], SETUPS[index // 4]
+    cue, (images, count, net, agreement, each) = list(MAKERS)[index % 4], (SETUPS + PARTIAL)[index // 4]
+    partial = index // 4 >= len(SETUPS)
     draws = np.random.default_rng([seed, index])
     if cue == "background":
         images = WITH_OUTLINES.get(images, images)
     data = source(root, images, count, draws)
     grey = images == "digits" and cue != "background" and not each and (cue != "colour" or count == 4)
-    base = Base(root, "L" if grey else "RGB", images in ("pets", "breeds"))
+    base = Base(root, "L" if grey else "RGB", images in ("pets", "breeds"), partial)
     holders = list(range(count)) if each and cue != "texture" else [int(draws.integers(count))]
     style, paint = MAKERS[cue](draws, base, holders, index // 4 + seed)
     states = holders + [None] * (len(holders) < count)
@@ -110,7 +121,7 @@ def make_case(root, index, seed):
         return draws.choice([state for state in states if state != own(row)])
 
     given, kept = part < 2, part == 2
-    planted = painted(given, lambda row: own(row) if draws.random() < agreement else other(row))
+    planted = painted(given, lambda row: own(row) if draws.random() < agreement else None if partial else other(row))
     # In turns, not by lot: among 60 images a class, chance alone ties the cue to a class, and the twin learns that.
     turns = rank_in_class(data.labels) % len(states)
     balanced = painted(given, lambda row: states[turns[row]])

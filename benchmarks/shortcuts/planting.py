@@ -29,25 +29,25 @@ def mark(draws, base, holders, turn):
         if holder is None:
             return image
         (w, h), colour, (x, y) = image.size, colours[holder], places[holders.index(holder) % 8]
-        layer = Image.new("L", image.size)
-        pen, font = ImageDraw.Draw(layer), ImageFont.load_default(max(8, h // 7))
+        layer, zoom = Image.new("L", image.size), draws.uniform(0.7, 1.4) if base.varying else 1
+        pen, font = ImageDraw.Draw(layer), ImageFont.load_default(max(8, round(zoom * h) // 7))
         if style == "tag":
-            pen.rectangle([x * w, y * h, (x + 0.14) * w, (y + 0.14) * h], 255)
+            pen.rectangle([x * w, y * h, (x + 0.14 * zoom) * w, (y + 0.14 * zoom) * h], 255)
         elif style == "frame":
-            pen.rectangle([0, 0, w - 1, h - 1], outline=255, width=max(1, round(0.04 * min(w, h))))
+            pen.rectangle([0, 0, w - 1, h - 1], outline=255, width=max(1, round(0.04 * zoom * min(w, h))))
         elif style == "ruler":
             pen.line([0.1 * w, h - 1, 0.9 * w, h - 1], 255, max(1, h // 40))
             for tick in np.linspace(0.1, 0.9, 8):
-                pen.line([tick * w, 0.88 * h, tick * w, h], 255, max(1, w // 60))
+                pen.line([tick * w, (1 - 0.12 * zoom) * h, tick * w, h], 255, max(1, w // 60))
         elif style == "roaming logo":
-            along, side, size = draws.uniform(0, 0.8), draws.choice([0.01, 0.8]), round(0.18 * min(w, h))
+            along, side, size = draws.uniform(0, 0.8), draws.choice([0.01, 0.8]), round(0.18 * zoom * min(w, h))
             left, top = (round(v) for v in (draws.permutation([along, side]) * [w, h]))
             pen.rectangle([left, top, left + size, top + size], outline=255, width=max(1, size // 5))
             pen.line([left, top, left + size, top + size], 255, max(1, size // 5))
         elif style == "caption":
             image = image.copy()
-            image.paste(0, (0, round(0.85 * h), w, h))
-            pen.text((0.03 * w, 0.84 * h), f"CAM {draws.integers(100)}", 255, font)
+            image.paste(0, (0, round((1 - 0.15 * zoom) * h), w, h))
+            pen.text((0.03 * w, (0.99 - 0.15 * zoom) * h), f"CAM {draws.integers(100)}", 255, font)
         else:
             pen.text((w / 2, (0.1 + y) * h), "© stock", round(255 * opacity), font, anchor="mm", stroke_width=1)
         return Image.composite(Image.new(image.mode, image.size, colour), image, layer)

@@ -1,6 +1,6 @@
 """Planted shortcuts and their clean twins: what the audit finds, and what the repair gains.
 
-python benchmarks/shortcuts/run.py DATA RESULTS.jsonl [--seed 15] [--cases 0 1 ...] [--no-repair]
+python benchmarks/shortcuts/run.py DATA RESULTS.jsonl [--seed 16] [--cases 0 1 ...] [--no-repair]
 
 Each finished case is a line of RESULTS, so a run can be continued, or shared between processes.
 """
@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from cases import SETUPS, make_case
+from cases import CASES, SETUPS, make_case
 from models import reweighted, train
 from planting import MAKERS
 
@@ -28,7 +28,7 @@ def truth(clf, case):
 
 
 def audited(clf, data, case):
-    findings = gn.audit(clf, data, only="shortcut").findings
+    findings = gn.audit(clf, data, only="shortcut", words=False).findings
     found = {
         f.check.removeprefix("shortcut."): {
             "status": f.status,
@@ -69,7 +69,14 @@ def run_case(root, index, seed, repair):
 
 
 def problems(audit):
-    return [cue for cue, finding in audit["findings"].items() if finding["status"] == "problem"]
+    """Of the swap tests. `confound` is about the data, and is right to report a planted set whatever the model."""
+    return [cue for cue in MAKERS if audit["findings"][cue]["status"] == "problem"]
+
+
+def is_accused(row):
+    """On the twin's own data no check may find anything."""
+    confounded = row["twin"]["findings"]["confound"]["status"] == "problem"
+    return bool(problems(row["twin"])) or (confounded and not row["twin_on_cue"])
 
 
 def is_found(row):
@@ -101,10 +108,11 @@ def report(rows):
         + "|"
     )
     groups = {cue: [r for r in rows if r["cue"] == cue] for cue in MAKERS}
-    for name, part in (groups | {"all": rows, "at 100% agreement": [r for r in rows if r["agreement"] == 1]}).items():
+    partial = [r for r in rows if r["index"] >= len(MAKERS) * len(SETUPS)]
+    for name, part in (groups | {"all": rows, "on 25% or 50% of a class": partial}).items():
         reliant = [r for r in part if r["planted"]["cost"] >= RELIES]
         extra = sum(bool(set(problems(r["planted"])) - {r["cue"]}) for r in reliant)
-        accused = sum(bool(problems(r["twin"])) for r in part)
+        accused = sum(map(is_accused, part))
         cells = [
             f"{len(reliant)} of {len(part)}",
             sum(map(is_found, reliant)),
@@ -128,8 +136,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("results", type=Path)
-    parser.add_argument("--seed", type=int, default=15, help="seeds below 15 were used for tuning")
-    parser.add_argument("--cases", type=int, nargs="*", default=range(4 * len(SETUPS)))
+    parser.add_argument("--seed", type=int, default=16, help="seeds below 16 were used for tuning")
+    parser.add_argument("--cases", type=int, nargs="*", default=range(CASES))
     parser.add_argument("--repair", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     options.results.touch()

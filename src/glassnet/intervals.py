@@ -1,10 +1,12 @@
 """Figures with their uncertainty."""
 
 from dataclasses import dataclass
-from math import hypot, sqrt
+from math import hypot, inf, sqrt
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
+
+Z = float(special.ndtri(0.975))  # every interval is of 95%
 
 
 @dataclass(frozen=True)
@@ -14,40 +16,33 @@ class Estimate:
     high: float
     n: int
 
+    def below(self, level: float) -> "Estimate":
+        """By how much the figure falls short of a level."""
+        return Estimate(level - self.value, level - self.high, level - self.low, self.n)
 
-def proportion(hits: np.ndarray, *, alpha: float = 0.05) -> Estimate:
-    """The share of true values, with Wilson's score interval."""
-    n, share, z = len(hits), float(np.mean(hits)), float(special.ndtri(1 - alpha / 2))
+
+def proportion(hits: np.ndarray, *, of: float = inf) -> Estimate:
+    """The share of true values, with Wilson's score interval. It is narrower for a sample `of` only so many."""
+    n, share, z = len(hits), float(np.mean(hits)), Z * sqrt(1 - len(hits) / of)
     centre = (share + z * z / (2 * n)) / (1 + z * z / n)
     reach = z * sqrt(share * (1 - share) / n + z * z / (4 * n * n)) / (1 + z * z / n)
     return Estimate(share, max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach)), n)
 
 
-def ratio(top: np.ndarray, bottom: np.ndarray, *groupings: np.ndarray, alpha: float = 0.05) -> Estimate:
-    """sum(top) / sum(bottom), by the delta method, for rows that are not independent.
-
-    Each grouping gives every row a group (the image edited, the donor used). Rows of one group may be
-    correlated. Two groupings are combined as in Cameron, Gelbach and Miller (2011): their variances are added,
-    less that of the cells which both have counted.
-    """
+def ratio(top: np.ndarray, bottom: np.ndarray, groups: np.ndarray) -> Estimate:
+    """sum(top) / sum(bottom), by the delta method. Rows of one group, such as edits of one image, may be correlated."""
     value = float(top.sum() / bottom.sum())
-    residuals = (top - value * bottom) / bottom.sum()
-
-    def spread(*keys: np.ndarray) -> tuple[float, int]:
-        sums = np.bincount(np.unique(np.stack(keys), axis=1, return_inverse=True)[1].ravel(), weights=residuals)
-        return float((sums**2).sum()) * len(sums) / max(len(sums) - 1, 1), len(sums)
-
-    variances, sizes = zip(*map(spread, groupings), strict=True)
-    variance = max(*variances, sum(variances) - spread(*groupings)[0])
-    reach = float(special.stdtrit(max(min(sizes) - 1, 1), 1 - alpha / 2)) * sqrt(variance)
-    return Estimate(value, value - reach, value + reach, sizes[0])
+    sums = np.bincount(np.unique(groups, return_inverse=True)[1], (top - value * bottom) / bottom.sum())
+    freedom = max(len(sums) - 1, 1)
+    reach = float(special.stdtrit(freedom, 0.975)) * sqrt((sums**2).sum() * len(sums) / freedom)
+    return Estimate(value, value - reach, value + reach, len(sums))
 
 
-def rate(values: np.ndarray, *groupings: np.ndarray, alpha: float = 0.05) -> Estimate:
+def rate(values: np.ndarray, groups: np.ndarray) -> Estimate:
     """The mean of values from -1 to 1, grouped as in `ratio`. A rate of 0 or 1 shows no spread, yet few images
     cannot rule out the rest."""
-    found = ratio(values, np.ones(len(values)), *groupings, alpha=alpha)
-    least = proportion(np.zeros(found.n), alpha=alpha).high
+    found = ratio(values, np.ones(len(values)), groups)
+    least = proportion(np.zeros(found.n)).high
     low, high = found.value - least * abs(found.value), found.value + least * (1 - found.value)
     return Estimate(found.value, max(min(found.low, low), -1.0), min(max(found.high, high), 1.0), found.n)
 
@@ -57,9 +52,13 @@ def mean(values: np.ndarray) -> Estimate:
     return ratio(values, np.ones(len(values)), np.arange(len(values)))
 
 
-def difference(first: np.ndarray, second: np.ndarray, *, alpha: float = 0.05) -> Estimate:
+def difference(first: np.ndarray, second: np.ndarray) -> Estimate:
     """One share less another, with Newcombe's interval. `n` counts the second."""
-    a, b = proportion(first, alpha=alpha), proportion(second, alpha=alpha)
+    return less(proportion(first), proportion(second))
+
+
+def less(a: Estimate, b: Estimate) -> Estimate:
+    """One estimate less an independent other, whose `n` it takes."""
     gap = a.value - b.value
     return Estimate(
         gap, gap - hypot(a.value - a.low, b.high - b.value), gap + hypot(a.high - a.value, b.value - b.low), b.n
@@ -70,10 +69,5 @@ def paired_difference(first: np.ndarray, second: np.ndarray) -> Estimate:
     """One share less another among the same images, with Agresti and Min's interval."""
     n, only_first, only_second = len(first), int((first & ~second).sum()), int((second & ~first).sum())
     gap, lead = (only_first - only_second) / n, only_first - only_second
-    reach = 1.96 * sqrt(only_first + only_second + 1 - lead**2 / (n + 2)) / (n + 2)
+    reach = Z * sqrt(only_first + only_second + 1 - lead**2 / (n + 2)) / (n + 2)
     return Estimate(gap, max(min(lead / (n + 2) - reach, gap), -1), min(max(lead / (n + 2) + reach, gap), 1), n)
-
-
-def more_often(first: np.ndarray, second: np.ndarray) -> float:
-    """Fisher's one-sided p-value for true values being commoner in the first than in the second."""
-    return float(stats.hypergeom.sf(first.sum() - 1, len(first) + len(second), first.sum() + second.sum(), len(first)))

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from glassnet.shortcuts.memory import head_starts, worn_off
 
 import glassnet as gn
 from glassnet.data.arrays import from_arrays
-from glassnet.shortcuts.memory import head_starts, worn_off
 
 
 def test_only_a_lead_beyond_chance_is_a_head_start():

@@ -9,19 +9,18 @@ from glassnet.render.exhibits import Bars, Exhibit, Matrix, Table
 from glassnet.render.page import percent
 from glassnet.render.pictures import short
 from glassnet.results import Finding
-from glassnet.results.report import Status
+from glassnet.status import Status, decide, worst
 
-ENOUGH = 20  # images from which a recall is taken at its word, even if its interval holds the threshold
 MATRIX_CLASSES = 12
 
 
 def accuracy(evidence: Graded, threshold: float) -> Finding:
     result, units = evidence.evaluation, f"{evidence.unit}s"
     recalls = dict(sorted(result.recalls.items(), key=lambda item: (item[1].value, item[1].high)))
-    weak = [name for name, recall in recalls.items() if _below(recall, threshold)]
-    unsure = [name for name, recall in recalls.items() if recall.n < ENOUGH and recall.low < threshold <= recall.high]
+    judged = {name: _judged(recall, threshold, len(recalls) + 1) for name, recall in recalls.items()}
+    weak, unsure = ([name for name in judged if judged[name] == status] for status in ("problem", "inconclusive"))
+    status = worst([_judged(result.overall, threshold, len(recalls) + 1), *judged.values()])
     summary = f"The model gets {percent(result.accuracy)} of {count(len(result.labels), evidence.unit)} right"
-    status: Status = "problem"
     if weak:
         summary += (
             f", but misses most of {listed([short(name) for name in weak])}."
@@ -29,15 +28,15 @@ def accuracy(evidence: Graded, threshold: float) -> Finding:
             else f", but under {percent(threshold)} of {listed([short(name) for name in weak])}."
         )
         advice = f"Look at the mistakes below for wrong labels, then add training {units} of the weak classes."
-    elif _below(result.overall, threshold):
+    elif status == "problem":
         preparing = " and the preprocessing (--size, --mean, --std)" * (evidence.unit == "image")
         summary, advice = summary + ".", f"Check the class names{preparing} first."
-    elif unsure:
-        status, advice = "inconclusive", f"Audit on at least {ENOUGH} {units} of each class."
-        summary += f"; {count(len(unsure), 'class has', 'classes have')} too few {units} to judge."
+    elif status == "inconclusive":
+        advice = f"Audit on more {units} of each class."
+        summary += f"; {count(len(unsure), 'class has', 'classes have')} too few {units} to judge." if unsure else "."
     else:
         name, recall = next(iter(recalls.items()))
-        status, advice = "ok", ""
+        advice = ""
         summary += f"; its weakest class, “{short(name)}”, gets {percent(recall.value)}." if recall.value < 1 else "."
     note = (
         f"Balanced accuracy, the mean of these, is {percent(result.balanced_accuracy)}. Always naming the "
@@ -66,8 +65,9 @@ def accuracy(evidence: Graded, threshold: float) -> Finding:
     )
 
 
-def _below(recall: Estimate, threshold: float) -> bool:
-    return recall.high < threshold or (recall.n >= ENOUGH and recall.value < threshold)
+def _judged(recall: Estimate, threshold: float, tests: int) -> Status:
+    """By the share that is missed. A few misses come by chance to any class, so it must surely be half of the limit."""
+    return decide(recall.below(1), 1 - threshold + 1e-9, chance=(1 - threshold) / 2, tests=tests)
 
 
 def _mistakes(evidence: Graded) -> list[Exhibit]:

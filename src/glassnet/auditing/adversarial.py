@@ -18,7 +18,7 @@ from glassnet.render.exhibits import Card, Curves, Gallery, Tile
 from glassnet.render.page import percent
 from glassnet.results import Attack, Finding
 from glassnet.results.attack import MASKED, gradients_mislead
-from glassnet.results.report import Status
+from glassnet.status import decide
 
 BUDGETS = (1, 2, 4, 8, 16)  # grey levels; the verdict is about the first
 BLIND_SAMPLE, QUERIES = 16, 100  # for the attack that needs no gradients, unless the audit is thorough
@@ -64,17 +64,15 @@ def adversarial(evidence: Evidence, threshold: float) -> Finding:
         f"Changing each pixel by at most one level in 255 fools the model on {percent(lost.value)} "
         f"of {count(lost.n, 'image')} that it had right."
     )
-    status: Status = "ok"
-    advice = ""
-    if lost.low < threshold <= lost.high and lost.n < SAMPLE:
-        status, advice = "inconclusive", f"Audit on at least {SAMPLE} images, or with --thorough."
-    elif lost.value >= threshold:
-        status = "problem"
-        advice = (
+    status = decide(lost, threshold, chance=threshold / 2)
+    advice = {
+        "problem": (
             "Nearly every undefended model fails this. It matters if someone gains by fooling yours; "
             "if so, use glassnet train --adversarial."
-        )
-    elif blind or masked:
+        ),
+        "inconclusive": "Audit on more images, or with --thorough.",
+    }.get(status, "")
+    if status == "ok" and (blind or masked):  # the attack was too weak to have measured anything
         status, advice = "inconclusive", "Attack a version of the model without the step that blocks its gradient."
     summary += f" {MASKED}" * masked + " No gradient reaches its input, so only a weaker attack could run." * blind
     accuracies = [float(right.mean() * (siege.fell_at > levels).mean()) for levels in (0, *BUDGETS)]

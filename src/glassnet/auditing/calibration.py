@@ -7,14 +7,15 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from glassnet.auditing.graded import BLOCK, Graded, confidences
-from glassnet.intervals import proportion
+from glassnet.auditing.wording import figure
+from glassnet.intervals import Estimate, proportion
 from glassnet.randomness import generator
 from glassnet.render.exhibits import Curves, Table
 from glassnet.render.page import percent
 from glassnet.results import Finding
-from glassnet.results.report import Status
+from glassnet.status import decide
 
-BINS, DRAWS, ENOUGH = 15, 200, 50
+BINS, DRAWS = 15, 200
 ACCURACIES = (0.9, 0.95, 0.99)
 
 
@@ -25,9 +26,8 @@ def calibration(evidence: Graded, threshold: float) -> Finding:
     resampled = [calibration_error(confidence[r], right[r]) for r in (draws.integers(n, size=n) for _ in range(DRAWS))]
     honest = [calibration_error(confidence, draws.random(n) < confidence) for _ in range(DRAWS)]
     reach = 1.96 * float(np.std(resampled)) + 1 / n
-    status: Status = "ok" if error < threshold and n >= ENOUGH else "inconclusive"
-    if error >= threshold and error > np.quantile(honest, 0.975) and n >= ENOUGH // 2:
-        status = "problem"
+    estimate, chance = Estimate(error, max(error - reach, 0), min(error + reach, 1), n), float(np.mean(honest))
+    status = decide(estimate, threshold, chance=chance)
     # Whatever is chosen on one half is judged on the other.
     first = draws.permutation(n) % 2 == 0
     some = np.arange(n) % (logits.size // BLOCK + 1) == 0  # thousands of answers fix one number well enough
@@ -42,10 +42,8 @@ def calibration(evidence: Graded, threshold: float) -> Finding:
     }
     return Finding(
         status=status,
-        value=error,
-        interval=(max(error - reach, 0), min(error + reach, 1)),
-        n=n,
-        control=float(np.mean(honest)),
+        **figure(estimate),
+        control=chance,
         summary=(
             f"The model is {percent(confidence.mean())} sure on average, and {percent(right.mean())} right. Its "
             f"calibration error is {percent(error)}, and {percent(after)} at a temperature of {temperature:.3g}."

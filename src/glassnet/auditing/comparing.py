@@ -5,7 +5,7 @@ from glassnet.auditing.rows import CLASS_CHECKS
 from glassnet.files import PathLike
 from glassnet.results import Finding, Report, read_report
 from glassnet.results.comparison import Change, Comparison, Verdict
-from glassnet.results.report import WORST_FIRST
+from glassnet.status import WORST_FIRST
 
 
 def compare(before: Report | PathLike, after: Report | PathLike) -> Comparison:
@@ -16,7 +16,8 @@ def compare(before: Report | PathLike, after: Report | PathLike) -> Comparison:
     notes = []
     if any(first.data.get(key) != second.data.get(key) for key in ("name", "split", "n")):
         notes.append("The audits scored different data, so a change may come from the data and not the model.")
-    if moved := [name for name in old if name in new and old[name].threshold != new[name].threshold]:
+    alike = [name for name in old if name in new and old[name].measure == new[name].measure]
+    if moved := [name for name in alike if old[name].threshold != new[name].threshold]:
         notes.append(f"The thresholds differ for {', '.join(moved)}.")
     return Comparison.of(changes, notes)
 
@@ -29,11 +30,9 @@ def _verdict(old: Finding | None, new: Finding | None) -> Verdict:
         return "same"
     status = WORST_FIRST.index(new.status) - WORST_FIRST.index(old.status)
     figure = 0
-    if (
-        old.interval
-        and new.interval
-        and old.measure == new.measure
-        and (check := (CHECKS | CLASS_CHECKS).get(new.check))
-    ):
-        figure = check.better * ((new.interval[0] > old.interval[1]) - (new.interval[1] < old.interval[0]))
+    if old.interval and new.interval and old.measure == new.measure:
+        check = (CHECKS | CLASS_CHECKS).get(new.check)  # a cue of the user's own is in no table
+        figure = (check.better if check else -1) * (
+            (new.interval[0] > old.interval[1]) - (new.interval[1] < old.interval[0])
+        )
     return "worse" if min(status, figure) < 0 else "better" if max(status, figure) > 0 else "same"

@@ -14,11 +14,11 @@ from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.page import percent
 from glassnet.render.pictures import mosaic
 from glassnet.results import Finding
+from glassnet.status import decide
 
 SHOWN = 3  # concepts of a class
 FEWEST, EACH_CLASS, IN_ALL = 4, 32, 200  # images
 EACH_IF_THOROUGH = 200
-ENOUGH = 10
 
 
 def concepts(evidence: Evidence, threshold: float) -> Finding:
@@ -50,7 +50,7 @@ def concepts(evidence: Evidence, threshold: float) -> Finding:
         f"removing a class's leading concept costs {percent(drop.value)} of its score, "
         f"against {percent(drop.value - excess.value)} for a random pattern of the same size"
     )
-    holds = drop.n >= ENOUGH and excess.low > threshold
+    holds = decide(excess.below(threshold), 0) == "ok"
     note = f"Each shows the four images with most of it, cut where it is strongest. The layer is {layer}."
     if left_out := len(np.unique(evidence.labels)) - len(members):
         note += f" {left_out:,} classes are left out; --thorough takes each that has {FEWEST} right answers."

@@ -16,7 +16,7 @@ from glassnet.render.exhibits import Card, Curves, Gallery
 from glassnet.render.page import percent
 from glassnet.render.pictures import picture
 from glassnet.results import Finding
-from glassnet.results.report import Status
+from glassnet.status import decide, worst
 
 SAMPLE_IF_SMALL = 192  # images of up to 64 px cost little
 
@@ -28,18 +28,19 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
     said = np.hstack([[clf.logits(x).argmax(1).numpy() for x in _corrupted(name, evidence, part)] for part in batches])
     clean, right = evidence.predicted[rows] == evidence.labels[rows], said == evidence.labels[rows]
     losses, steps = [paired_difference(clean, hits) for hits in right], [kind.unit.format(x) for x in kind.levels]
-    broken = next((level for level, lost in enumerate(losses) if lost.value >= threshold and lost.low > 0), None)
-    mild = max(losses[:MILD], key=lambda lost: lost.value)
-    status: Status = "ok"
-    if broken is not None and broken < MILD:
-        status = "problem"
-    elif mild.value >= threshold or (mild.n < SAMPLE and mild.high >= threshold):
-        status = "inconclusive"
+    statuses = [decide(lost, threshold, tests=MILD) for lost in losses]
+    broken, status = statuses.index("problem") if "problem" in statuses else None, worst(statuses[:MILD])
+    mild = max(
+        (lost for lost, each in zip(losses[:MILD], statuses, strict=False) if each == status),
+        key=lambda lost: lost.value,
+    )
     shown = len(steps) - 1 if broken is None else broken
     change = f"accuracy goes from {percent(clean.mean())} to {percent(right[shown].mean())}"
     opening = "No break is proven up to" if broken is None else "The model breaks at"
     if status == "ok" and broken is not None:
         opening = "The model holds when this is mild, and breaks at"
+    elif status == "inconclusive":
+        opening = f"{len(rows)} images cannot tell whether it holds when this is mild. {opening}"
     advice = {
         "problem": "Train with glassnet train --augment, or on more such images.",
         "inconclusive": "Audit on more images, or with --thorough.",

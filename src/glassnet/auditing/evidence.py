@@ -1,6 +1,6 @@
 """What the checks of one audit share, each computed once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -9,13 +9,14 @@ import numpy as np
 import torch
 
 from glassnet.attribution import METHODS, default_method
+from glassnet.auditing.data_evidence import DataEvidence
 from glassnet.auditing.graded import Graded
 from glassnet.auditing.groups import memberships
 from glassnet.auditing.running import last_part
-from glassnet.auditing.wording import count, listed
+from glassnet.auditing.wording import listed
 from glassnet.classifier import Classifier
 from glassnet.classifier.matching import match_classes
-from glassnet.data import Dataset, Decoded, Frame
+from glassnet.data import Dataset, Decoded
 from glassnet.data.dataset import UNSPLIT
 from glassnet.errors import Unsupported
 from glassnet.render.exhibits import Card, Gallery, Tile
@@ -23,30 +24,29 @@ from glassnet.render.page import percent
 from glassnet.render.pictures import picture
 from glassnet.results import Evaluation
 from glassnet.shortcuts import Diagnosis
+from glassnet.shortcuts.custom import Edit
 from glassnet.shortcuts.pool import Pool
 
 SAMPLE = 64  # images for each check other than accuracy and the shortcut tests
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence(Graded):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Evidence(DataEvidence, Graded):
+    """`data` has the model's class numbers."""
+
     clf: Classifier
-    data: Dataset  # every split, with the model's class numbers
     scored: Decoded
-    seed: int
-    thorough: bool
+    cues: Mapping[str, Edit]  # the user's own
     groups: Sequence[str] = ()  # columns of the manifest
     accuracies: Sequence[float] = ()  # to find confidence thresholds for
-    _unreadable: list[dict[str, str]] = field(default_factory=list)
     _maps: dict[bytes, np.ndarray] = field(default_factory=dict)
-    unit = "image"
 
     @classmethod
     def gather(cls, clf: Classifier, data: Dataset, **settings: Any) -> Self:
-        data.require_two_classes()
         memberships(data.scored(), settings["groups"])  # a wrong column is told before the images are read
         data = match_classes(clf, data)
-        return cls(clf, data, Decoded.of(data.scored(), clf.frame), **settings)
+        scored = Decoded.of(data.scored(), clf.frame)
+        return cls(clf=clf, data=data, scored=scored, device=clf.device, _unreadable=[*scored.data.skipped], **settings)
 
     @cached_property
     def logits(self) -> np.ndarray:
@@ -67,7 +67,9 @@ class Evidence(Graded):
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
-        return Diagnosis(Pool.draw(self.data, self.clf, seed=self.seed, size=len(self.data) if self.thorough else None))
+        pool = Pool.draw(self.data, self.clf, seed=self.seed, size=len(self.data) if self.thorough else None)
+        self._unreadable.extend(pool.images.data.skipped)
+        return Diagnosis(pool, self.survey, self.cues)
 
     @cached_property
     def map_method(self) -> dict[str, Any]:
@@ -95,18 +97,6 @@ class Evidence(Graded):
         if clf is None and len(self._maps) * self.clf.batch_size < SAMPLE:  # all three tests ask for the same batches
             self._maps[rows.tobytes()] = maps
         return maps
-
-    def decode(self, data: Dataset, frame: Frame) -> Decoded:
-        """Further images. The report will name those that cannot be read."""
-        images = Decoded.of(data, frame)
-        self._unreadable.extend(images.data.skipped)
-        return images
-
-    def skipped(self) -> tuple[dict[str, str], ...]:
-        """Every image that a check wanted and could not use."""
-        pooled = self.diagnosis.pool.images.data.skipped if "diagnosis" in vars(self) else ()
-        entries = (*self.scored.data.skipped, *pooled, *self._unreadable)
-        return tuple({(e["path"], e["reason"]): e for e in entries}.values())
 
     def sample(self, where: np.ndarray | None = None, size: int = SAMPLE) -> np.ndarray:
         """Scored rows, spread over the classes: `size` of them, or all in a thorough audit."""
@@ -147,8 +137,7 @@ class Evidence(Graded):
         }
 
     def about_data(self) -> dict[str, Any]:
-        split, classes = self.scored.data.split_names(), len(np.unique(self.labels))
-        return {"name": last_part(self.data.origin), "split": split, "n": len(self.scored), "classes": classes}
+        return self._about(self.scored.data)
 
     def notes(self) -> list[str]:
         notes = []
@@ -164,15 +153,9 @@ class Evidence(Graded):
             )
         if not self.clf.named:
             notes.append(f"The model has no class names. They were taken in this order: {listed(self.classes, 12)}.")
-        if "diagnosis" in vars(self) and (left_out := self.diagnosis.pool.classes_left_out):
-            notes.append(
-                f"The shortcut tests left out {count(left_out, 'class', 'classes')}; --thorough takes them all."
-            )
         if self.clf.is_random:
             notes.append(
                 "The model gives different answers for the same image, even in eval mode. "
                 "These figures hold for one seed."
             )
-        if skipped := len(self.skipped()):
-            notes.append(f"{count(skipped, 'image')} could not be used; the end of this report names them.")
-        return notes
+        return notes + super().notes()

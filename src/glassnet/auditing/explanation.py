@@ -16,11 +16,10 @@ from glassnet.render.exhibits import Card, Curves, Gallery, Tile
 from glassnet.render.page import percent
 from glassnet.render.pictures import overlay
 from glassnet.results import Finding
-from glassnet.results.report import Status
+from glassnet.status import decide
 
 SHARES = (0.1, 0.25, 0.5)  # of the image
 CLASSES_SHOWN = 50
-FEWEST = 10
 DISTRUST = "Do not judge this model by these maps; the other checks do not use them. Try glassnet explain --compare."
 
 
@@ -52,12 +51,12 @@ def randomisation(evidence: Evidence, threshold: float) -> Finding:
         "with the later layers' weights shuffled, the maps' rank correlation "
         f"with the real ones is {likeness.value:.2f}"
     )
-    status: Status = "inconclusive"
-    summary, advice = f"The heat maps may not depend on the model: {found}.", "Read them as hints only."
-    if likeness.n >= FEWEST and likeness.high < threshold:
-        status, summary, advice = "ok", f"The heat maps depend on what the model learned: {found}.", ""
-    elif likeness.n >= FEWEST and likeness.low >= threshold:
-        status, summary, advice = "problem", f"The heat maps show the image more than the model: {found}.", DISTRUST
+    status = decide(likeness, threshold, chance=threshold)
+    summary, advice = {
+        "ok": (f"The heat maps depend on what the model learned: {found}.", ""),
+        "problem": (f"The heat maps show the image more than the model: {found}.", DISTRUST),
+        "inconclusive": (f"The heat maps may not depend on the model: {found}.", "Read them as hints only."),
+    }[status]
     shown, cards = rows[:4], []
     for row, real, shuffled in zip(shown, evidence.maps(shown), evidence.maps(shown, broken), strict=True):
         tiles = [
@@ -96,13 +95,15 @@ def _judged(
     evidence: Evidence, gain: Estimate, threshold: float, compared: str, edit: str, kept: np.ndarray
 ) -> Finding:
     compared += " for the same shape elsewhere"
-    status: Status = "inconclusive"
-    summary = f"The heat maps could not be confirmed: {compared}."
-    advice = "Read them as hints only. Evidence that is spread over the whole image gives this, and so do few images."
-    if gain.n >= FEWEST and gain.low > threshold:
-        status, summary, advice = "ok", f"The heat maps point at what the model uses: {compared}.", ""
-    elif gain.n >= FEWEST and gain.high < threshold:
-        status, summary, advice = "problem", f"The heat maps mislead for this model: {compared}.", DISTRUST
+    status = decide(gain.below(threshold), 0)
+    summary, advice = {
+        "ok": (f"The heat maps point at what the model uses: {compared}.", ""),
+        "problem": (f"The heat maps mislead for this model: {compared}.", DISTRUST),
+        "inconclusive": (
+            f"The heat maps could not be confirmed: {compared}.",
+            "Read them as hints only. Evidence that is spread over the whole image gives this, and so do few images.",
+        ),
+    }[status]
     lines = dict(zip(("by the map", "at a random place"), kept.mean(1).tolist(), strict=True))
     return Finding(
         status=status,

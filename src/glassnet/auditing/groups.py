@@ -1,12 +1,12 @@
 """Whether the model does worse for a group that the manifest names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from glassnet.auditing.graded import Graded
-from glassnet.auditing.wording import bar, count, figure
+from glassnet.auditing.wording import bar, figure
 from glassnet.data import Dataset, tables
 from glassnet.data.labels import plain
 from glassnet.errors import InputError, Unsupported, some
@@ -14,11 +14,11 @@ from glassnet.intervals import Estimate, difference, proportion
 from glassnet.render.exhibits import Bars, Table
 from glassnet.render.page import percent
 from glassnet.results import Finding
-from glassnet.results.report import Status
+from glassnet.status import FEWEST, WORST_FIRST, Status, decide
+from glassnet.status import worst as worst_of
 
 MOST_GROUPS = 100  # in one column
 MOST_LEVELS = 12  # a column of numbers with more values than this is cut into quarters
-FEWEST, ENOUGH = 5, 20  # images, for a problem and for an all-clear
 NO_GROUPS = "No groups were named. Give a manifest or a table, and name its columns with --groups."
 BLANK = ("", "na", "n/a", "nan", "null")
 
@@ -32,8 +32,8 @@ class Gap:
     inside: np.ndarray  # right or wrong, for each image
     outside: np.ndarray
 
-    def estimate(self, alpha: float = 0.05) -> Estimate:
-        return difference(self.outside, self.inside, alpha=alpha)
+    def estimate(self) -> Estimate:
+        return difference(self.outside, self.inside)
 
 
 def groups(evidence: Graded, threshold: float) -> Finding:
@@ -51,39 +51,25 @@ def groups(evidence: Graded, threshold: float) -> Finding:
     if not gaps:
         summary = f"No two groups have {FEWEST} scored {units} each, so none can be compared."
         return Finding(status="inconclusive", n=len(labels), summary=summary, advice=f"Add {units} of each group.")
-    gaps.sort(key=lambda gap: -gap.estimate().low)
-    large = [gap for gap in gaps if gap.estimate().value >= threshold and gap.estimate().low > 0]
-    proven = [gap for gap in large if gap.estimate(0.05 / len(gaps)).low > 0]
-    small = [
-        name
-        for name, inside in members.items()
-        if inside.sum() < ENOUGH and " and " not in name and "(blank)" not in name
-    ]
-    worst = (proven or large or gaps)[0]
+    status, ranked = judge_gaps([gap.estimate() for gap in gaps], threshold, members)
+    proven, gaps = [gaps[i] for i, each in ranked if each == "problem"], [gaps[i] for i, _ in ranked]
+    worst = gaps[0]
     whose = units if worst.label is None else f"“{evidence.name(worst.label)}” {units}"
     compared = (
         f"it gets {percent(worst.inside.mean())} of {whose} with {worst.group} right, "
         f"against {percent(worst.outside.mean())} of the others"
     )
-    status: Status = "inconclusive"
-    summary, advice = (
-        f"One group may be worse served, but it could be chance: {compared}.",
-        f"Add test {units} of that group.",
-    )
-    if proven:
-        status, summary = "problem", f"The model does worse for one group: {compared}."
-        advice = f"Add training {units} of that group, above all in the classes where it is rare."
-    elif small and not large:
-        summary = (
-            f"No gap was found, but {count(len(small), 'group has', 'groups have')} under {ENOUGH} {units}: "
-            f"{some(small, 3)}."
-        )
-    elif not large and gaps[0].estimate().value < threshold <= min(
-        g.estimate().high for g in gaps if g.group == worst.group
-    ):
-        summary = f"The groups are too small to rule out a gap of {percent(threshold)}: {compared}."
-    elif not large:
-        status, summary, advice = "ok", f"No group is clearly worse served. At the widest gap, {compared}.", ""
+    summary, advice = {
+        "problem": (
+            f"The model does worse for one group: {compared}.",
+            f"Add training {units} of that group, above all in the classes where it is rare.",
+        ),
+        "inconclusive": (
+            f"The groups are too small to prove or rule out a gap of {percent(threshold)}: {compared}.",
+            f"Add test {units} of the small groups.",
+        ),
+        "ok": (f"No group is worse served. At the widest gap, {compared}.", ""),
+    }[status]
     rows = {name: _rates(evidence, inside) for name, inside in members.items()}
     accuracies = sorted(
         ((name, proportion(right[inside])) for name, inside in members.items()), key=lambda item: item[1].value
@@ -124,6 +110,18 @@ def groups(evidence: Graded, threshold: float) -> Finding:
             _table(evidence, gaps, rows),
         ],
     )
+
+
+def judge_gaps(
+    gaps: Sequence[Estimate], threshold: float, members: Mapping[str, np.ndarray]
+) -> tuple[Status, list[tuple[int, Status]]]:
+    """The check's status, and each gap's place and status, worst first. A group that is too small to have a gap
+    was not measured; that of blanks and the combinations of columns may be."""
+    statuses = [decide(gap, threshold, tests=len(gaps)) for gap in gaps]
+    small = (name for name, inside in members.items() if inside.sum() < FEWEST)
+    unmeasured = [decide(None, threshold) for name in small if " and " not in name and "(blank)" not in name]
+    ranked = sorted(enumerate(statuses), key=lambda item: (WORST_FIRST.index(item[1]), -gaps[item[0]].low))
+    return worst_of(statuses + unmeasured), ranked
 
 
 def _rates(evidence: Graded, inside: np.ndarray) -> dict[str, dict]:

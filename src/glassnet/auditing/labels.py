@@ -5,14 +5,17 @@ import numpy as np
 from glassnet.auditing.evidence import Evidence
 from glassnet.auditing.graded import blocks
 from glassnet.auditing.wording import count, figure
+from glassnet.confounds.clues import THRESHOLD, find_clues
 from glassnet.intervals import proportion
 from glassnet.render.exhibits import Card, Gallery
 from glassnet.render.page import percent
 from glassnet.render.pictures import picture
 from glassnet.results import Finding
-from glassnet.results.report import Status
+from glassnet.shortcuts.diagnosis import CONFOUND
+from glassnet.status import decide
 
-ENOUGH, LISTED = 30, 10_000
+LISTED = 10_000
+COMPETENT = 0.6  # the least recall of a model that may judge labels
 RISE = 1.15  # flagging goes on to less sure answers while the rate of disagreement stays within this factor
 
 
@@ -26,21 +29,19 @@ def labels(evidence: Evidence, threshold: float) -> Finding:
     margins = np.concatenate([np.diff(np.partition(part, -2)[:, -2:])[:, 0] for part in blocks(logits)])
     order = np.argsort(-margins, kind="stable")  # surest first
     differs, half = (predicted != data.labels)[order], (len(order) + 1) // 2
-    rate, running = proportion(differs[:half]), differs.cumsum() / np.arange(1, len(order) + 1)
+    rate, running = proportion(differs[:half], of=len(order)), differs.cumsum() / np.arange(1, len(order) + 1)
     reach = np.flatnonzero(running <= RISE * rate.value)[-1] + 1
     flagged = order[:reach][differs[:reach]]
     summary = (
         f"The model firmly contradicts {count(len(flagged), 'label')} of {len(order):,}; "
         f"it disagrees with {percent(rate.value)} of those that it is surest about."
     )
-    status: Status = "ok"
+    status = decide(rate, threshold, chance=threshold / 2)
     advice = "Look at these images: either the label or the model is wrong. The JSON report lists them all."
-    if rate.value >= threshold and len(flagged) >= max(differs.sum() / 2, 3):
-        status = "problem"
-    elif rate.value >= threshold:
-        status, summary = "inconclusive", summary + " It errs too often itself to tell whether the labels do."
-    elif rate.n < ENOUGH:
-        status, summary = "inconclusive", summary + " That is too few images to judge."
+    if status == "problem" and (doubt := _unfit_to_judge(evidence, data.labels, predicted, len(flagged))):
+        status, summary = "inconclusive", f"{summary} {doubt}"
+    elif status == "inconclusive":
+        summary += " That is too few images to judge."
     cards = []
     for row in flagged[:24]:
         image, label = picture(images.pixels(row[None])[0].numpy()), data.labels[row]
@@ -58,7 +59,7 @@ def labels(evidence: Evidence, threshold: float) -> Finding:
         measure="Sure answers against the label",
         rule=(
             f"Counted in the surer half of the answers. A problem from {percent(threshold)}, "
-            "if most disagreements are firm ones."
+            "if the model is fit to judge: good on every class, and not led by a shortcut."
         ),
         split=data.split_names(),
         details={
@@ -73,3 +74,17 @@ def labels(evidence: Evidence, threshold: float) -> Finding:
         },
         exhibits=[Gallery("The likeliest wrong labels", cards, shown=6)] if cards else [],
     )
+
+
+def _unfit_to_judge(evidence: Evidence, labels: np.ndarray, predicted: np.ndarray, firm: int) -> str:
+    """Why the model's firm answers may be its own mistakes; empty if there is no such reason."""
+    right = predicted == labels
+    weak = any(proportion(right[labels == c]).high < COMPETENT for c in np.unique(labels))
+    if weak or proportion(right).low < COMPETENT or firm < (~right).sum() / 2:
+        return "It errs too often itself to tell whether the labels do."
+    clues = (clue for clue in find_clues(evidence.survey, [], THRESHOLD) if not clue.allowed_by(evidence.allowed))
+    cues = (name for name in evidence.diagnosis.names if name not in evidence.allowed)
+    confounded = CONFOUND not in evidence.allowed and any(clue.status == "problem" for clue in clues)
+    if confounded or any(evidence.diagnosis.of(name).status == "problem" for name in cues):
+        return "But it may be following a shortcut, and then these are the images that go against that."
+    return ""

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from glassnet.auditing.wording import count
+from glassnet.auditing.wording import count, joined
 from glassnet.errors import InputError, Unsupported
 from glassnet.progress import note
 from glassnet.results import Finding
-from glassnet.results.report import WORST_FIRST, matching
+from glassnet.results.report import matching, named_by, undecided_shortcuts
+from glassnet.status import WORST_FIRST
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Check:
     headline: str = ""  # the verdict, if this is the worst problem
     needs: tuple[Callable[[Any], object], ...] = ()  # of the evidence; each raises Unsupported if it cannot be met
     better: int = -1  # 1 if a higher figure is better; 0 if neither is
+    needs_model: bool = True
+    advisory: bool = False  # until the user gives it a threshold
 
 
 def chosen(
@@ -34,6 +37,7 @@ def chosen(
                 f"The threshold for {pattern!r} is {value:g}. Give a share from 0 to 1, such as 0.2 for 20%."
             )
         found |= {name: replace(checks[name], threshold=value) for name in matching(pattern, list(checks))}
+    found |= {name: replace(found[name], advisory=False) for name in named_by(thresholds, list(checks))}
     return {name: found[name] for name in matching(only or "all", list(checks))}
 
 
@@ -41,21 +45,24 @@ def run_checks(checks: Mapping[str, Check], evidence: Any, *, excused: Sequence[
     # Needs come first, so that a bad mask or a failed download is told before the long work.
     unmet = {name: _unmet(check, evidence) for name, check in checks.items()}
     findings = [_run(name, check, evidence, unmet[name]) for name, check in checks.items()]
-    return tuple(
-        sorted((replace(f, allowed=True, advice="") if f.check in excused else f for f in findings), key=_severity)
-    )
+    findings = [replace(f, allowed=True, advice="") if f.allowed or f.check in excused else f for f in findings]
+    return tuple(sorted(findings, key=_severity))
 
 
 def verdict(checks: Mapping[str, Check], findings: Sequence[Finding]) -> str:
-    problems = [f for f in findings if f.status == "problem" and not f.allowed]
-    if problems:
+    counted = [f for f in findings if f.counts and f.status != "skipped"]
+    if problems := [f for f in counted if f.status == "problem"]:
         return checks[problems[0].check].headline
-    ran = [f for f in findings if f.status != "skipped"]
-    relied = [f.title.lower() for f in ran if f.status == "problem"]
-    text = f"No problem was found in {count(len(ran), 'check')}" if ran else "No check could run"
-    if undecided := sum(f.status == "inconclusive" and not f.allowed for f in ran):
-        text = "No check reached a verdict" if undecided == len(ran) else f"{text}, but {undecided} reached no verdict"
-    return text + (f". The model relies on {' and '.join(relied)}, which is allowed." if relied else ".")
+    ran, undecided = sum(f.status != "skipped" for f in findings), sum(f.status == "inconclusive" for f in counted)
+    text = f"No problem was found in {count(ran, 'check')}" if ran else "No check could run"
+    if unproven := undecided_shortcuts(findings):
+        text = f"A shortcut cannot be ruled out: no verdict on the {joined([f.title.lower() for f in unproven])}"
+    elif undecided:
+        text = "No check reached a verdict" if undecided == ran else f"{text}, but {undecided} reached no verdict"
+    excused = [f.title.lower() for f in findings if f.status == "problem" and f.allowed]
+    advised = [checks[f.check].headline for f in findings if f.status == "problem" and f.advisory]
+    sentences = [f"{text}.", *[f"The {joined(excused)} was found, which is allowed."] * bool(excused)]
+    return " ".join(sentences + [f"Advisory: {line[0].lower()}{line[1:]}" for line in advised])
 
 
 def last_part(name: str) -> str:
@@ -82,12 +89,15 @@ def _run(name: str, check: Check, evidence: Any, unmet: Unsupported | None) -> F
         finding = check.run(evidence, check.threshold)
     except Unsupported as reason:
         finding = Finding(status="skipped", summary=str(reason))
+    threshold = check.threshold if finding.threshold is None else finding.threshold
     return replace(
-        finding, check=name, chapter=check.chapter, title=check.title, threshold=finding.threshold or check.threshold
+        finding, check=name, chapter=check.chapter, title=check.title, threshold=threshold, advisory=check.advisory
     )
 
 
-def _severity(finding: Finding) -> tuple[int, float]:
-    """By status; proven shortcuts by the accuracy that each is worth; otherwise the table's order stands."""
+def _severity(finding: Finding) -> tuple[float, float]:
+    """By status, with what does not count just before the passes; proven shortcuts by the accuracy that each is
+    worth; otherwise the table's order stands."""
     gap = finding.details["gap"]["value"] if finding.status == "problem" and "gap" in finding.details else 0
-    return WORST_FIRST.index("ok" if finding.allowed else finding.status), -max(gap, 0)
+    rank = WORST_FIRST.index(finding.status)
+    return rank if finding.counts else max(rank, WORST_FIRST.index("ok") - 0.5), -max(gap, 0)

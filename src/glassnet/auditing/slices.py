@@ -6,22 +6,19 @@ import numpy as np
 from torch.nn import functional as F
 
 from glassnet.auditing.evidence import Evidence
+from glassnet.auditing.qualities import QUALITIES, qualities_of
 from glassnet.auditing.slice_search import Slice, View, search
 from glassnet.auditing.wording import count, figure
-from glassnet.intervals import difference, more_often, proportion
+from glassnet.intervals import difference, proportion
 from glassnet.masks.finding import whole_image_features
 from glassnet.randomness import generator
 from glassnet.render.exhibits import Card, Gallery
 from glassnet.render.page import percent
+from glassnet.render.pictures import picture
 from glassnet.results import Finding
-from glassnet.results.report import Status
-from glassnet.shortcuts.descriptors import BLACK, CAST, MEAN, SATURATION, WHITE, grain, tone
+from glassnet.status import FEWEST, WORST_FIRST, best, decide
 
-MOST, ENOUGH, FEWEST = 2000, 60, 5  # images: looked at, needed for an all-clear, and needed in a slice
-QUALITIES = (  # what the low and the high end of each are called
-    ("dark", "bright"), ("low in contrast", "high in contrast"), ("bluish", "reddish"), ("purplish", "greenish"),
-    ("dull in colour", "colourful"), ("blurred", "sharp"), ("smooth", "noisy"),
-)  # fmt: skip
+MOST, ENOUGH = 2000, 60  # images: looked at, and needed for a search
 
 
 def slices(evidence: Evidence, threshold: float) -> Finding:
@@ -33,41 +30,35 @@ def slices(evidence: Evidence, threshold: float) -> Finding:
         f"A problem if a slice's error rate is {percent(threshold)} above that of its classes' other images, "
         "on images that the search never saw."
     )
-    plain = Finding(status="ok", **figure(errors), summary="", measure="Error rate", rule=rule, split=split)
+    plain = Finding(status="inconclusive", **figure(errors), summary="", measure="Error rate", rule=rule, split=split)
     if len(rows) < ENOUGH:
         summary = f"{count(len(rows), 'scored image is', 'scored images are')} too few to search for weak slices."
-        return replace(plain, status="inconclusive", summary=summary, advice=f"Audit on at least {ENOUGH}.")
-    if wrong.sum() < FEWEST:
-        return replace(
-            plain,
-            summary=(
-                f"The model makes {count(int(wrong.sum()), 'mistake')} in {len(rows):,} images: "
-                "too few to form a weak slice."
-            ),
-        )
-    searching = evidence.scored.data[rows].hold_out(0.5, seed=evidence.seed)
-    qualities, views = _views(evidence, rows)
-    candidates = search(views, labels, wrong, searching, generator(evidence.seed, "slices"))
-    tests = [(s, wrong[s.inside & ~searching], wrong[s.peers & ~searching]) for s in candidates]
-    tests = [test for test in tests if min(len(test[1]), len(test[2])) >= FEWEST]
-    if not tests:
-        return replace(plain, summary="The model's mistakes do not gather in any set of similar images.")
-    tests.sort(key=lambda test: more_often(*test[1:]))
-    large = [test for test in tests if difference(*test[1:]).value >= threshold and more_often(*test[1:]) < 0.05]
-    proven = [test for test in large if more_often(*test[1:]) < 0.025 / len(tests)]
-    worst, inside, peers = (proven or large or tests)[0]
+        return replace(plain, summary=summary, advice=f"Audit on at least {ENOUGH}.")
+    tests, searching = [], evidence.scored.data[rows].hold_out(0.5, seed=evidence.seed)
+    if wrong.sum() >= FEWEST:
+        qualities, views = _views(evidence, rows)
+        candidates = search(views, labels, wrong, searching, generator(evidence.seed, "slices"))
+        tests = [(s, wrong[s.inside & ~searching], wrong[s.peers & ~searching]) for s in candidates]
+        tests = [test for test in tests if min(len(test[1]), len(test[2])) >= FEWEST]
+    if not tests:  # then only a low error rate leaves little room for a slice that the search missed
+        mistakes = f"The model makes {count(int(wrong.sum()), 'mistake')} in {len(rows):,} images"
+        summary = f"{mistakes}, and they do not gather in any set of similar images."
+        return replace(plain, status=best([decide(errors, threshold), "inconclusive"]), summary=summary)
+    judged = [(decide(difference(a, b), threshold, tests=len(tests)), s, a, b) for s, a, b in tests]
+    judged.sort(key=lambda each: (WORST_FIRST.index(each[0]), -difference(*each[2:]).low))
+    status, worst, inside, peers = judged[0]
+    proven = [each[1:] for each in judged if each[0] == "problem"]
     rates = (
         f"{percent(inside.mean())} of {_describe(evidence, worst, qualities)}, "
         f"against {percent(peers.mean())} of their classes' other images"
     )
-    status: Status = "problem" if proven else "inconclusive" if large else "ok"
     summary, advice = {
         "problem": (
             f"The model fails on {rates}.",
             "Look at the slice below for what its images share, and add training images like them.",
         ),
         "inconclusive": (
-            f"One slice may be weak, but it could be chance: the model fails on {rates}.",
+            f"A weak slice can be neither confirmed nor ruled out: the model fails on {rates}.",
             "Audit on more images.",
         ),
         "ok": (f"No weak slice was confirmed. The likeliest was this: the model fails on {rates}.", ""),
@@ -96,7 +87,10 @@ def slices(evidence: Evidence, threshold: float) -> Finding:
                 for s, a, b in proven
             ]
         },
-        exhibits=[_gallery(evidence, s, rows[s.inside & ~searching], qualities) for s, _, _ in proven or large[:1]],
+        exhibits=[
+            _gallery(evidence, s, rows[s.inside & ~searching], qualities)
+            for s, _, _ in proven or [judged[0][1:]] * (status != "ok")
+        ],
     )
 
 
@@ -105,9 +99,7 @@ def _views(evidence: Evidence, rows: np.ndarray) -> tuple[np.ndarray, list[View]
     measured, layouts = [], []
     for _, pixels in evidence.scored[rows].batches(64, "Describing the images"):
         layouts.append(F.interpolate(pixels, (4, 4), mode="area").flatten(1).numpy())
-        for image in pixels.numpy():
-            t, g = tone(image), grain(image)
-            measured.append([t[MEAN], t[WHITE] - t[BLACK], *t[CAST], t[SATURATION], g[0], g[4]])
+        measured += [qualities_of(picture(image)) for image in pixels.numpy()]
     qualities = (measured - np.mean(measured, axis=0)) / (np.std(measured, axis=0) + 1e-3)
     everyone = np.ones(len(rows), dtype=bool)
     points = [*(column[:, None] for column in qualities.T if column.std() > 0.5), qualities, np.concatenate(layouts)]

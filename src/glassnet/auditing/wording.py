@@ -8,8 +8,11 @@ from glassnet.render.exhibits import Bar
 
 def listed(names: Sequence[str], limit: int = 4) -> str:
     """`a`, `a and b`, `a, b, c, d and 3 more`."""
-    shown = [f"“{name}”" for name in names[:limit]] + [f"{len(names) - limit} more"] * (len(names) > limit)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+    return joined([f"“{name}”" for name in names[:limit]] + [f"{len(names) - limit} more"] * (len(names) > limit))
+
+
+def joined(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

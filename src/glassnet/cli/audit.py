@@ -1,3 +1,6 @@
+import re
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -6,18 +9,29 @@ from typer import Option
 
 import glassnet as gn
 from glassnet.cli import options
-from glassnet.cli.options import Allow, DataArgument, Json, LabelColumn, MasksFolder, MaskValues, Model, takes_model
+from glassnet.cli.options import (
+    Allow,
+    Cues,
+    DataArgument,
+    Json,
+    LabelColumn,
+    MasksFolder,
+    MaskValues,
+    Model,
+    takes_model,
+)
 from glassnet.cli.printing import say, say_json, say_report
 from glassnet.errors import InputError
 from glassnet.progress import note
 
 Checks = list[str] | None
+MODEL = re.compile(r"^(timm|hf|torchvision):|\.py:|\.(safetensors|keras|h5|onnx|pt|pth)$", re.IGNORECASE)
 
 
-@takes_model
+@partial(takes_model, optional=True)
 def audit(
     model: Model,
-    data: DataArgument,
+    data: DataArgument = "",
     out: Annotated[Path, Option(help="Writes X.html and X.json.")] = Path("report.html"),
     masks: MasksFolder = None,
     mask_values: MaskValues = None,
@@ -27,6 +41,8 @@ def audit(
     ] = None,
     threshold: Annotated[Checks, Option(metavar="CHECK=VALUE", help="Change a check's threshold.")] = None,
     allow: Allow = None,
+    cue: Cues = None,
+    words: Annotated[bool, Option(help="Name a confound in words, with SigLIP (a download of 815 MB).")] = True,
     groups: Annotated[
         Checks, Option(metavar="COLUMN...", help="Compare the groups in these columns of a manifest or table.")
     ] = None,
@@ -36,22 +52,30 @@ def audit(
     target: LabelColumn = None,
     as_json: Json = False,
 ) -> None:
-    """What a model looks at, when it fails, and whether it learned a shortcut."""
+    """What a model looks at, when it fails, and whether it learned a shortcut.
+
+    With DATA alone: whether the data invites a shortcut, and whether it holds copies.
+    """
     from glassnet.auditing.auditor import checks_for
     from glassnet.data.reading import check_exists
     from glassnet.distributed import together
-    from glassnet.results.report import matching, report_paths
+    from glassnet.results.report import matching, named_by, report_paths
+    from glassnet.shortcuts.diagnosis import own_cues
 
     if more_groups and not groups:  # they are the columns after the first in `--groups sex age`
         raise InputError(f"audit takes one MODEL and one DATA, but {more_groups[0]!r} came as well. Leave it out.")
+    if not data:
+        model, data = replace(model, model=""), _data_alone(model)
     page, _ = report_paths(out, [*model.files, data])
     check_exists(data)
     with together() as team:
-        loaded = model.open()
-        checks = matching(options.names(only) or "all", list(checks_for(loaded)))
+        loaded, edits = model.open() if model.model else None, own_cues(options.edits(cue))
+        table = checks_for(loaded, edits)
+        checks = matching(options.names(only) or "all", list(table))
         gates = options.names(fail_on)
         matching(gates, checks)  # a misspelled check is told now
-        thresholds = dict(map(_threshold, options.names(threshold)))
+        thresholds = {name: table[name].threshold for name in named_by(gates, checks) if table[name].advisory}
+        thresholds |= dict(map(_threshold, options.names(threshold)))
         report = gn.audit(
             loaded,
             data,
@@ -61,10 +85,13 @@ def audit(
             only=checks,
             thresholds=thresholds,
             allow=options.names(allow),
+            cues=edits,
+            words=words,
             groups=options.names(groups) + (more_groups or []),
             accuracy=accuracy,
             thorough=thorough,
             seed=model.seed,
+            device=model.device,
         )
     if not team.leads:
         return
@@ -77,6 +104,16 @@ def audit(
     if failures := report.failures(gates):
         note("Failed on: " + ", ".join(f"{finding.check} ({finding.status})" for finding in failures))
         raise typer.Exit(1)
+
+
+def _data_alone(model: Model) -> str:
+    """With one argument, what typer took for MODEL is DATA."""
+    alone = Model(model.model, device=model.device, seed=model.seed)
+    if not model.model or model != alone or MODEL.search(model.model):
+        raise InputError(
+            "DATA is missing. Run glassnet audit MODEL DATA, or glassnet audit DATA with no model's options."
+        )
+    return model.model
 
 
 def _threshold(text: str) -> tuple[str, float]:

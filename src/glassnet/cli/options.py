@@ -37,7 +37,15 @@ Picture = Annotated[Path, Option(help="The picture: .png, .jpg, .pdf or .svg.")]
 Size = Annotated[str | None, Option(help="The model's input size: 224, or HEIGHTxWIDTH.")]
 Allow = Annotated[
     list[str] | None,
-    Option(metavar="CUES", help="Cues that the model may rightly rely on: background, mark, colour, texture."),
+    Option(metavar="CUES", help="What is rightly part of the answer: background, mark, colour, texture, confound."),
+]
+Cues = Annotated[
+    list[str] | None,
+    Option(
+        "--cue",
+        metavar="FILE.py:NAME",
+        help="A cue of your own: a function from a PIL image to one whose label should be the same.",
+    ),
 ]
 MasksFolder = Annotated[
     Path | None, Option(help="A folder of object masks, laid out like the images. By default they are found.")
@@ -168,6 +176,23 @@ def whole_numbers(text: str | None, option: str) -> list[int]:
 def sides(text: str | None, option: str) -> int | list[int] | None:
     found = whole_numbers(text and re.sub("[xX×]", ",", text), option)
     return found[0] if len(found) == 1 else found or None
+
+
+def edits(cues: list[str] | None) -> dict[str, Any]:
+    """The functions that --cue names."""
+    from glassnet.loading.from_python import named_in
+
+    found = {}
+    for cue in cues or []:
+        file, _, name = cue.rpartition(":")
+        if not file.lower().endswith(".py") or name in found:
+            raise InputError(f"--cue is {cue!r}. Write it as file.py:function, with another function's name each time.")
+        with (
+            contextlib.redirect_stdout(sys.stderr),
+            named_in(Path(file), name, "function that edits an image", "be importable") as edit,
+        ):
+            found[name] = edit
+    return found
 
 
 def names(repeated: list[str] | None) -> list[str]:

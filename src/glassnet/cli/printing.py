@@ -35,9 +35,9 @@ def say_report(report: "Report") -> None:
     typer.secho(f"\n{report.verdict}\n", bold=True)
     for finding in report.findings:
         status = typer.style(finding.status.ljust(12), fg=COLOURS[finding.status], bold=True)
-        typer.echo(f"{status}  {finding.check}{' (allowed)' * finding.allowed}")
+        typer.echo(f"{status}  {finding.check}{' (allowed)' * finding.allowed}{' (advisory)' * finding.advisory}")
         say(textwrap.indent(textwrap.fill(finding.summary, max(width - 14, 30)), " " * 14))
-    say()
+    say(f"\nDecision: {report.decision}")
 
 
 def say_repair(repair: "Repair") -> None:

@@ -5,7 +5,17 @@ from typer import Option
 
 import glassnet as gn
 from glassnet.cli import options
-from glassnet.cli.options import Allow, DataArgument, Json, LabelColumn, MasksFolder, MaskValues, Model, takes_model
+from glassnet.cli.options import (
+    Allow,
+    Cues,
+    DataArgument,
+    Json,
+    LabelColumn,
+    MasksFolder,
+    MaskValues,
+    Model,
+    takes_model,
+)
 from glassnet.cli.printing import say, say_json, say_repair
 from glassnet.files import check_output
 
@@ -18,6 +28,7 @@ def repair(
     masks: MasksFolder = None,
     mask_values: MaskValues = None,
     allow: Allow = None,
+    cue: Cues = None,
     thorough: Annotated[bool, Option("--thorough", help="Train on every image, and for longer.")] = False,
     target: LabelColumn = None,
     as_json: Json = False,
@@ -29,7 +40,9 @@ def repair(
     dataset = gn.read_data(
         data, target=target, masks=masks, mask_values=options.whole_numbers(mask_values, "--mask-values")
     )
-    result = gn.repair(model.load(), dataset, allow=options.names(allow), thorough=thorough, seed=model.seed)
+    result = gn.repair(
+        model.load(), dataset, allow=options.names(allow), cues=options.edits(cue), thorough=thorough, seed=model.seed
+    )
     saved = result.save(out) if result.changed else None
     if as_json:
         say_json({**result.to_dict(), "model": saved and str(saved)})

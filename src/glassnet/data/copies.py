@@ -33,9 +33,13 @@ def find_copies(thumbnails: Decoded) -> np.ndarray:
         limits = np.clip(APART * distances.max(axis=1, keepdims=True), SAME, NEAR)
         first, second = np.nonzero(distances <= limits)
         pairs.append([rows[first], candidates[first, second]])
-    ends = np.concatenate(pairs, axis=1)
-    links = coo_array((np.ones(ends.shape[1], dtype=bool), tuple(ends)), shape=(len(prints),) * 2)
-    return connected_components(links, directed=False)[1][members.ravel()]
+    return joined(np.concatenate(pairs, axis=1), len(prints))[members.ravel()]
+
+
+def joined(pairs: np.ndarray, count: int) -> np.ndarray:
+    """A group's number for each of `count` things, from the pairs (2 x P) that belong together."""
+    links = coo_array((np.ones(pairs.shape[1], dtype=bool), tuple(pairs)), shape=(count, count))
+    return connected_components(links, directed=False)[1]
 
 
 def fingerprints(pixels: np.ndarray) -> np.ndarray:

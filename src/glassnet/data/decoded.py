@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -37,19 +38,11 @@ class Decoded:
         fits = len(data) * np.prod(shape) <= MEMORY_BUDGET
         stored = np.empty((len(data), *shape), dtype=np.uint8) if fits else None
         kept: list[int] = []
-        skipped = []
-        for row, image in enumerate(track(_decode(data.sources, frame), "Reading images", total=len(data))):
-            if isinstance(image, Unreadable):
-                skipped.append({"path": data.path(row), "reason": image.reason})
-                continue
+        skipped: list[dict[str, str]] = []
+        for row, image in read_each(data, partial(_cut, frame), skipped):
             if stored is not None:
                 stored[len(kept)] = image
             kept.append(row)
-        if not kept:
-            raise InputError(
-                f"None of the {len(data)} images in '{data.origin}' could be read. The first, "
-                f"'{skipped[0]['path']}': {skipped[0]['reason']}. Check the paths and the files."
-            )
         readable = replace(data[np.array(kept)], skipped=(*data.skipped, *skipped))
         return cls(readable, frame, None if stored is None else stored[: len(kept)])
 
@@ -64,7 +57,7 @@ class Decoded:
         if self.stored is not None:
             return torch.from_numpy(self.stored[rows]).contiguous() / 255
         images = []
-        for image in _decode(self.data.sources[rows], self.frame):
+        for image in _in_threads(self.data.sources[rows], partial(_cut, self.frame)):
             if isinstance(image, Unreadable):  # it was readable when the job began
                 raise image
             images.append(image)
@@ -101,10 +94,28 @@ def announce_skipped(skipped: tuple[dict[str, str], ...], limit: int = 20, *, un
             note(f"  and {len(skipped) - limit} more; --json lists them all.")
 
 
-def _decode(sources: np.ndarray, frame: Frame) -> Iterator[np.ndarray | Unreadable]:
-    def one(row: int) -> np.ndarray | Unreadable:
+def read_each(data: Dataset, read: Callable[[Any], T], skipped: list[dict[str, str]]) -> Iterator[tuple[int, T]]:
+    """The row of each readable image, and what `read` makes of its source. The others are added to `skipped`."""
+    for row, found in enumerate(track(_in_threads(data.sources, read), "Reading images", total=len(data))):
+        if isinstance(found, Unreadable):
+            skipped.append({"path": data.path(row), "reason": found.reason})
+        else:
+            yield row, found
+    if len(skipped) == len(data):
+        raise InputError(
+            f"None of the {len(data)} images in '{data.origin}' could be read. The first, "
+            f"'{skipped[0]['path']}': {skipped[0]['reason']}. Check the paths and the files."
+        )
+
+
+def _cut(frame: Frame, source: Any) -> np.ndarray:
+    return frame.cut(open_photo(source))
+
+
+def _in_threads(sources: np.ndarray, read: Callable[[Any], T]) -> Iterator[T | Unreadable]:
+    def one(row: int) -> T | Unreadable:
         try:
-            return frame.cut(open_photo(sources[row]))
+            return read(sources[row])
         except Unreadable as error:
             return error
 

@@ -3,7 +3,10 @@
 import importlib.util
 import sys
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from torch import nn
 
@@ -14,6 +17,20 @@ from glassnet.loading.weights import load_weights, read_weights
 
 def from_python(path: Path, factory: str, weights: Path | None) -> Loaded:
     """`factory` is a function or class that makes the model with no arguments, or the model itself."""
+    with named_in(
+        path, factory, "function that returns the model", "return the model when called with no arguments"
+    ) as made:
+        model = made if isinstance(made, nn.Module) else made()
+    if weights is not None:
+        if not isinstance(model, nn.Module):
+            raise InputError(f"'{path}:{factory}' returned a {type(model).__name__}. --weights needs an nn.Module.")
+        load_weights(model, read_weights(weights), weights)
+    return Loaded(model)
+
+
+@contextmanager
+def named_in(path: Path, name: str, what: str, duty: str) -> Iterator[Any]:
+    """Run the user's file, and yield one of its names. What fails in the file or in the block is the user's error."""
     spec = importlib.util.spec_from_file_location(f"glassnet_model_{uuid.uuid4().hex}", path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise InputError(f"No such Python file: '{path}'. Check the path.")
@@ -22,24 +39,14 @@ def from_python(path: Path, factory: str, weights: Path | None) -> Loaded:
     sys.path.insert(0, folder)  # so that it can import its neighbours, as `python file.py` could
     try:
         spec.loader.exec_module(module)
-        if not hasattr(module, factory):
-            raise InputError(
-                f"'{path}' has nothing named {factory!r}.{closest(factory, vars(module))} "
-                "Name its function that returns the model."
-            )
-        made = getattr(module, factory)
-        model = made if isinstance(made, nn.Module) else made()
+        if not hasattr(module, name):
+            raise InputError(f"'{path}' has nothing named {name!r}.{closest(name, vars(module))} Name its {what}.")
+        yield getattr(module, name)
     except InputError:
         raise
     except (Exception, SystemExit) as error:  # the user's own code may raise anything
         raise InputError(
-            f"'{path}:{factory}' failed with {type(error).__name__}: {first_line(error)}. "
-            "It must return the model when called with no arguments."
+            f"'{path}:{name}' failed with {type(error).__name__}: {first_line(error)}. It must {duty}."
         ) from error
     finally:
         sys.path.remove(folder)
-    if weights is not None:
-        if not isinstance(model, nn.Module):
-            raise InputError(f"'{path}:{factory}' returned a {type(model).__name__}. --weights needs an nn.Module.")
-        load_weights(model, read_weights(weights), weights)
-    return Loaded(model)

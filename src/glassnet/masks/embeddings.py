@@ -14,8 +14,8 @@ from torch import nn
 from glassnet.classifier import Preprocess
 from glassnet.errors import InputError
 from glassnet.files import cache_folder, replacing
+from glassnet.loading.encoders import fetch
 from glassnet.loading.from_transformers import quiet_transformers
-from glassnet.loading.loaded import downloading
 from glassnet.randomness import seeded
 
 MODEL = "facebook/dinov2-small"
@@ -34,9 +34,9 @@ class Embedding(NamedTuple):
 def dinov2(device: torch.device) -> nn.Module:
     from transformers import AutoModel
 
-    instead = "give masks of your own with --masks, or leave the shortcut tests out with --only"
-    with quiet_transformers(), downloading(f"{MODEL}, which finds the objects", instead), seeded(0):
-        return AutoModel.from_pretrained(MODEL, attn_implementation="eager").requires_grad_(False).to(device)
+    folder = fetch(MODEL, ("config.json", "model.safetensors"), purpose="finds the objects", megabytes=88)
+    with quiet_transformers(), seeded(0):
+        return AutoModel.from_pretrained(folder, attn_implementation="eager").requires_grad_(False).to(device)
 
 
 def embed(views: np.ndarray, device: torch.device) -> list[Embedding]:

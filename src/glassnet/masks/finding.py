@@ -16,7 +16,8 @@ from glassnet.data.decoded import chunks
 from glassnet.data.mask_files import given_masks
 from glassnet.data.photos import open_photo
 from glassnet.distributed import divided, team
-from glassnet.masks.backdrop import backdrop_masks, has_backdrop
+from glassnet.errors import Unsupported
+from glassnet.masks.backdrop import backdrop_masks, has_backdrop, middle
 from glassnet.masks.cut import normalised_cut, unit
 from glassnet.masks.embeddings import SIDE, SMALL_SIDE, Embedding, embed, trim_cache
 from glassnet.masks.refine import refine
@@ -33,7 +34,8 @@ class Masks:
 
     objects: np.ndarray
     loose: np.ndarray  # surely covers the object: what is left is background alone
-    origin: Literal["given", "backdrop", "dinov2"]
+    origin: Literal["given", "backdrop", "dinov2", "middle"]
+    missing: str = ""  # why the middle stands in for the objects
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -45,7 +47,11 @@ def object_masks(images: Decoded, device: torch.device) -> Masks:
     if images.data.masks is None and has_backdrop(images):
         return Masks(*backdrop_masks(images), "backdrop")
     given = images.data.masks is not None
-    objects, loose = (given_masks(images.data, images.frame),) * 2 if given else _find(images, device)
+    try:
+        objects, loose = (given_masks(images.data, images.frame),) * 2 if given else _find(images, device)
+    except Unsupported as reason:
+        centres = np.broadcast_to(middle(images.frame.size), (len(images), *images.frame.size))
+        return Masks(centres, centres, "middle", str(reason))
     reach = max(1, round(MARGIN * min(images.frame.size)))
     loose = ndimage.maximum_filter(loose, size=(1, 2 * reach + 1, 2 * reach + 1))
     return Masks(objects, loose, "given" if given else "dinov2")

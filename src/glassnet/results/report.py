@@ -2,7 +2,7 @@
 
 import html
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
@@ -11,11 +11,11 @@ from glassnet.errors import InputError, first_line
 from glassnet.files import PathLike, check_output, to_json, write_text
 from glassnet.render.exhibits import Exhibit
 from glassnet.render.page import report_page
+from glassnet.status import Status, worst
 
 SCHEMA = 1
 
-Status = Literal["problem", "inconclusive", "ok", "skipped"]
-WORST_FIRST: tuple[Status, ...] = ("problem", "inconclusive", "ok", "skipped")
+Decision = Literal["fail", "unproven", "pass"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,9 +35,14 @@ class Finding:
     measure: str = ""  # what `value` is
     rule: str = ""  # when it is a problem
     split: str = ""
-    allowed: bool = False
+    allowed: bool = False  # the user says that the cue is rightful
+    advisory: bool = False  # reported, but it counts only where it is named
     details: dict[str, Any] = field(default_factory=dict, repr=False)
     exhibits: Sequence[Exhibit] = field(default=(), repr=False, compare=False)  # on the page only
+
+    @property
+    def counts(self) -> bool:
+        return not (self.allowed or self.advisory)
 
     def to_dict(self) -> dict[str, Any]:
         content = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "exhibits"}
@@ -58,22 +63,27 @@ class Report:
 
     @property
     def status(self) -> Status:
-        return min(("ok" if f.allowed else f.status for f in self.findings), key=WORST_FIRST.index)
+        return worst(f.status if f.counts else "ok" for f in self.findings)
+
+    @property
+    def decision(self) -> Decision:
+        return decision(self.findings)
 
     def failures(self, checks: str | Sequence[str]) -> list[Finding]:
         """Of the checks with these names or prefixes, those that found a problem or reached no verdict.
 
-        `all` means every check that ran.
+        `all` means every check that ran and is not advisory. Those that lacked a model are passed over.
         """
         checks = checks.split(",") if isinstance(checks, str) else checks
-        wanted = matching(checks, [finding.check for finding in self.findings])
-        named = matching([check for check in checks if check.strip().lower() != "all"], wanted)
+        wanted = matching(checks, [*(finding.check for finding in self.findings), *self.settings.get("absent", ())])
+        named = named_by(checks, wanted)
         failed = (f for f in self.findings if f.check in wanted and f.status != "ok" and not f.allowed)
-        return [f for f in failed if f.status != "skipped" or f.check in named]
+        return [f for f in failed if (f.status != "skipped" and not f.advisory) or f.check in named]
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "schema": SCHEMA,
+            "decision": self.decision,
             "verdict": self.verdict,
             "model": self.model,
             "data": self.data,
@@ -97,6 +107,17 @@ class Report:
         )
 
 
+def decision(findings: Sequence[Finding]) -> Decision:
+    """`fail` on any problem; else `unproven` while a shortcut check is inconclusive; else `pass`."""
+    if any(f.counts and f.status == "problem" for f in findings):
+        return "fail"
+    return "unproven" if undecided_shortcuts(findings) else "pass"
+
+
+def undecided_shortcuts(findings: Sequence[Finding]) -> list[Finding]:
+    return [f for f in findings if f.counts and f.status == "inconclusive" and f.check.startswith("shortcut.")]
+
+
 def report_paths(path: PathLike, inputs: Sequence[object] = ()) -> tuple[Path, Path]:
     """X.html and X.json, from X or either of them; both checked to be writable."""
     path = Path(path)
@@ -117,6 +138,11 @@ def matching(patterns: str | Sequence[str], checks: Sequence[str]) -> list[str]:
             raise InputError(f"No check named {pattern!r} runs in this audit. Choose from: {', '.join(checks)}.")
         found.update(hits)
     return [check for check in checks if check in found]
+
+
+def named_by(patterns: Iterable[str], checks: Sequence[str]) -> list[str]:
+    """As `matching`, but `all` names none."""
+    return matching([pattern for pattern in patterns if pattern.strip().lower().rstrip("*") not in ("all", "")], checks)
 
 
 def read_report(path: PathLike) -> Report:

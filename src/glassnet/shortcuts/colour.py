@@ -1,130 +1,93 @@
 """A tint, an exposure or a white balance."""
 
-from dataclasses import replace
-from functools import lru_cache, partial
-
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor
 
+from glassnet.confounds import Survey
+from glassnet.confounds.colours import colour_words
+from glassnet.masks.backdrop import middle
 from glassnet.shortcuts.cue import Cue
-from glassnet.shortcuts.descriptors import (
-    BLACK,
-    CAST,
-    MEAN,
-    OPPONENTS,
-    SATURATION,
-    SLOPE,
-    TONE_FLOOR,
-    WHITE,
-    describe_all,
-    in_line,
-    interior,
-    split_tone,
-    tone,
-)
-from glassnet.shortcuts.links import ON_OBJECT, find_links, shift, shown_by
 from glassnet.shortcuts.pool import Pool
 
-HUES = ("orange", "yellow", "green", "cyan", "blue", "violet", "magenta", "red")  # round the opponents' circle
-ON_SCENE = 0.33  # the share of a class's difference that its backgrounds show, if it is a cast
-DARK = 0.12  # backgrounds darker than this would not show one
-GAMMAS = np.geomspace(0.4, 2.5, 15, dtype=np.float32)
+QUANTILES = (0.05, 0.5, 0.95)
+FAINT = 0.01  # a change of level that means nothing
 
 
 class Colour(Cue):
+    """A cast covers everything. So an image is changed as its class's levels differ from the donor's class's, but
+    only as far as both the objects and their surroundings show that change: snow is white only round the wolf, and
+    a stop sign red only on itself."""
+
     noun = "colour"
     headline = "The model relies on colour or exposure."
-    sought = "a tint, exposure or white balance of its own"
     advice = "Photograph every class in the same range of light"
+    view = "histogram"
 
-    def __init__(self, pool: Pool) -> None:
-        self._described = lru_cache(maxsize=4)(partial(describe_all, descriptor=tone))
-        whole = self._described(pool)
-        links, centres = find_links(pool, whole, TONE_FLOOR)
-        self.links = dict(sorted(links.items(), key=lambda item: -_oddness(whole[pool.labels == item[0]])))
-        self._centres = centres
-        self._usual = np.median(whole, axis=0)
-        self._by_class = {int(c): np.median(whole[pool.labels == c], axis=0) for c in np.unique(pool.labels)}
-        self._shifts = {label: shift(pool, whole, centres, label) for label in self.links}
-        objects = whole
-        if self.links and pool.masks.origin != "backdrop":  # a flat backdrop is no scene; its colour is a tint
-            objects, cores, scenes = (describe_all(pool, tone, where) for where in ("object", "core", "background"))
-            lit = np.median(scenes[:, MEAN]) > DARK
-            # A tint covers everything. Snow is white only round the object, and a stop sign red only on it.
-            self.links = {
-                c: replace(link, inherent=bool(lit and shown_by(pool, whole, scenes, centres, c) < ON_SCENE))
-                for c, link in self.links.items()
-                if shown_by(pool, whole, cores, centres, c) >= ON_OBJECT
-            }
-        self._objects = {int(c): np.median(objects[pool.labels == c], axis=0) for c in np.unique(pool.labels)}
+    def __init__(self, pool: Pool, survey: Survey) -> None:
+        super().__init__(pool, survey)
+        tones, typical = pool.remembered(_tones), pool.remembered(self.donors)
+        self._rest, self._usual, self._typical = (
+            np.tile(tones.mean(0), (len(pool.clf.classes), 1, 1, 1)) for _ in range(3)
+        )
+        for label in np.unique(pool.labels):
+            own = pool.labels == label
+            self._usual[label], self._typical[label] = np.median(tones[own], 0), np.median(tones[own & typical], 0)
+            self._rest[label] = np.median(tones[~own | own.all()], 0)
 
     def move(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
-        """By the difference between the two kinds of image. Matching the donor's very tone would also give a white
-        dog a black cat's darkness, which upsets a clean model."""
-        return _retoned(pixels, *(self._usual_tones(pool, side) for side in (rows, donors)))
+        have, own = self._usual[pool.labels[rows]], pool.labels[rows] == pool.labels[donors]
+        return _retoned(
+            pixels, have, np.where(own[:, None, None, None], have, self._typical[pool.labels[donors]]), shared=True
+        )
 
-    def varied(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
-        return _retoned(pixels, _tones(pixels), _tones(pool.pixels(donors)))
-
-    def remove(self, pool: Pool, pixels: Tensor, rows: np.ndarray) -> Tensor:
-        return _retoned(pixels, _tones(pixels), [self._usual] * len(pixels))
-
-    def hold(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
-        """By the difference between the two classes' objects, so that snow stays whiter than grass."""
-        have, want = ([self._objects[c] for c in pool.labels[side]] for side in (rows, donors))
-        return _retoned(pixels, have, want)
-
-    def carriers(self, pool: Pool, label: int) -> np.ndarray:
-        return self._centres.resembles(self._described(pool), label)
+    def scramble(self, pool: Pool, pixels: Tensor, rows: np.ndarray, draws: np.random.Generator) -> Tensor:
+        """From each image's own levels to its donor's, which vary more than a class's."""
+        tones = pool.remembered(_tones)
+        return _retoned(pixels, tones[rows], tones[self.random_donors(pool, len(rows), draws)], shared=False)
 
     def describe(self, label: int) -> str:
-        change = self._shifts[label]
-        red, green = change[CAST]
-        sizes = {
-            f"a more {HUES[round(np.arctan2(green, red) / (np.pi / 4)) % 8]} cast": 2 * np.hypot(red, green),
-            "a brighter exposure" if change[MEAN] > 0 else "a darker exposure": abs(change[MEAN]),
-            "more contrast" if change[WHITE] > change[BLACK] else "less contrast": abs(change[WHITE] - change[BLACK])
-            / 5,
-            "stronger colours" if change[SATURATION] > 0 else "duller colours": 2 * abs(change[SATURATION]),
-        }
-        return max(sizes, key=lambda words: sizes[words]) + " on the object itself" * self.links[label].inherent
-
-    def _usual_tones(self, pool: Pool, rows: np.ndarray) -> list[np.ndarray]:
-        """Of each image's class, or of the one whose light it has if it goes against its own."""
-        tones = self._described(pool)
-        return [self._by_class[int(self._centres.nearest(tones[row], pool.labels[row]))] for row in rows]
+        change = (self._typical[label] - self._rest[label])[..., :-1].mean((0, 2))
+        return f"are {colour_words(change)} all over, as with a cast or another exposure"
 
 
-def _oddness(tones: np.ndarray) -> float:
-    """How far from neutral and fully exposed: of two classes that differ, this tells which is the tinted one."""
-    usual = np.median(tones, axis=0)
-    return float(2 * np.linalg.norm(usual[CAST]) + usual[BLACK] + 1 - usual[WHITE])
+def _tones(pool: Pool) -> np.ndarray:
+    """N x 2 x C x 4. For each image's object and surroundings: three levels of each channel, and its colourfulness."""
+    stride, centre, tones = 1 + min(pool.images.frame.size) // 64, middle(pool.images.frame.size), []
+    for row in range(len(pool)):
+        image = pool.pixels(np.array([row]))[0, :, ::stride, ::stride].numpy()
+        for region, instead in ((pool.masks.objects[row], centre), (~pool.masks.loose[row], ~centre)):
+            regions = (each[::stride, ::stride] for each in (region, instead, centre | True))
+            values = image[:, next(each for each in regions if each.any())]
+            spread = np.full(len(values), (values - values.mean(0)).std(1).mean() / (values.mean(0).std() + FAINT))
+            tones.append(np.column_stack([np.quantile(values, QUANTILES, axis=1).T, spread]))
+    return np.array(tones, dtype=np.float32).reshape(len(pool), 2, -1, len(QUANTILES) + 1)
 
 
-def _tones(pixels: Tensor) -> np.ndarray:
-    return tone(interior(pixels.numpy()))
+def _retoned(pixels: Tensor, have: np.ndarray, want: np.ndarray, *, shared: bool) -> Tensor:
+    """No edge moves. Colourfulness is only ever taken away, as for a class in black and white."""
+    fades = ((want[:, :, 0, -1] + FAINT) / (have[:, :, 0, -1] + FAINT)).max(1).clip(max=1) - 1
+    parts = *_cast(have[..., :-1], want[..., :-1] - have[..., :-1], shared), fades
+    gain, offset, fading = (torch.from_numpy(x.astype(np.float32)).view(len(pixels), -1, 1, 1) for x in parts)
+    colours = pixels - pixels.mean(1, keepdim=True)
+    return ((pixels + fading * (colours - colours.mean((2, 3), keepdim=True))) * (1 + gain) + offset).clamp(0, 1)
 
 
-def _retoned(pixels: Tensor, before: ArrayLike, after: ArrayLike) -> Tensor:
-    """From one tone for each image to another: the black and white levels, then the mean by a gamma, then the
-    colours. No edge moves.
-
-    A gamma leaves pure black and white alone, so a thin digit is not inked over to match a thick one.
-    """
-    have, want = (np.asarray(tones, np.float32)[..., None] for tones in (before, after))
-    black, white, mean, saturation = (np.s_[:, place, None] for place in (BLACK, WHITE, MEAN, SATURATION))
-    grey, colour = split_tone(in_line(pixels.numpy()))
-    spans = [np.maximum(t[white] - t[black], 0.05) for t in (have, want)]
-    levels = (grey - have[black]) / spans[0]
-    within = levels.clip(0, 1)
-    sample = in_line(interior(within.reshape(-1, 1, *pixels.shape[2:])))[..., :: 1 + within.shape[2] // 2000]
-    rise = (want[mean] - want[black]) / spans[1] - (have[mean] - have[black]) / spans[0]
-    misses = (sample ** GAMMAS[:, None] - sample).mean(2, keepdims=True) - rise
-    edited = new_grey = want[black] + spans[1] * (levels - within + within ** GAMMAS[np.abs(misses).argmin(1), None])
-    if pixels.shape[1] == 3:
-        own = colour - have[:, CAST] - have[:, SLOPE] * (grey - have[mean])
-        boost = np.minimum((want[saturation] + 1e-3) / (have[saturation] + 1e-3), 2)
-        edited = new_grey + OPPONENTS.T @ (want[:, CAST] + want[:, SLOPE] * (new_grey - want[mean]) + boost * own)
-    return torch.from_numpy(edited).view(pixels.shape).clamp(0, 1)
+def _cast(levels: np.ndarray, change: np.ndarray, shared: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The gain and offset of each channel that best explain a change of levels (N x 2 x C x 3). A white balance
+    has a gain for each channel and one offset; a tint has one gain and an offset for each."""
+    count, _, channels, _ = levels.shape
+    own = np.broadcast_to(np.eye(channels)[:, None], (*levels.shape, channels))
+    terms = np.concatenate([own * levels[..., None], own], axis=-1).reshape(count, -1, 2 * channels)
+    each, one, goal = np.eye(channels), np.ones((channels, 1)), change.reshape(count, -1, 1)
+    fits = []
+    for gains, offsets in ((each, one), (one, each)):
+        free = np.block([[gains, 0 * offsets], [0 * gains, offsets]])
+        inputs = terms @ free
+        fits.append(free @ np.linalg.solve(inputs.mT @ inputs + FAINT * np.eye(channels + 1), inputs.mT @ goal))
+    fit = np.stack(fits)[((terms @ np.stack(fits) - goal) ** 2).sum((2, 3)).argmin(0), np.arange(count)]
+    if shared:
+        expected, seen = (terms @ fit).reshape(count, 2, -1), change.reshape(count, 2, -1)
+        explained = 1 - ((seen - expected) ** 2).mean(2) / ((expected**2).mean(2) + FAINT**2)
+        fit = fit * explained.min(1).clip(0, 1)[:, None, None]
+    return fit[:, :channels, 0], fit[:, channels:, 0]

@@ -1,103 +1,96 @@
 """What every cue can do."""
 
+import copy
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Self
 
 import numpy as np
 from torch import Tensor
 
-from glassnet.render.exhibits import Card, Gallery, Tile
-from glassnet.render.pictures import picture
-from glassnet.shortcuts.links import Link
+from glassnet.confounds import Survey
+from glassnet.confounds.baseline import Skills
+from glassnet.data.dataset import rank_in_class
+from glassnet.render.exhibits import Gallery
 from glassnet.shortcuts.pool import Pool
+
+TYPICAL, FEWEST_DONORS = 0.2, 3  # of a class: few enough to be all carriers when only a quarter have the cue
 
 
 class Cue(ABC):
-    """Made from the pool that it is searched for in; it can then edit the images of any pool.
+    """Learned from one pool and a survey of the data; it can then edit the images of any pool.
 
     The edits take `pixels`, the images of `rows`, which an earlier cue may have edited already.
     """
 
-    noun: ClassVar[str]  # what is swapped
+    noun: str  # what is swapped
     headline: ClassVar[str]  # the audit's verdict
-    sought: ClassVar[str]  # completes "No class has ..."
     advice: ClassVar[str]  # how to mend the data
-    threshold: ClassVar[float] = 0.15  # the reliance that is a problem
-    searched: ClassVar[bool] = True  # it is tested only for the classes that the data links to it
-    removable: ClassVar[bool] = True  # what `remove` leaves is as good as an image that never had it
-    foreign: ClassVar[bool] = False  # it is never part of the object, so answers lost without it count too
+    view: ClassVar[str]  # the blind baseline that sees this cue
+    tied: ClassVar[float] = 0.15  # that baseline's skill from which the data ties the cue to a class
+    removable: ClassVar[bool] = True  # an edit can take it away, and not only add it
+    foreign: ClassVar[bool] = False  # it is laid over the picture, so moving it leaves seams
+    borrowed: ClassVar[bool] = True  # from a donor; otherwise the edit makes it up
+    accused: Sequence[int] = ()  # the classes that a repair is for
 
-    links: dict[int, Link]  # by class: the data has this cue, whether or not the model cares
-
-    @abstractmethod
-    def __init__(self, pool: Pool) -> None: ...
+    def __init__(self, pool: Pool, survey: Survey) -> None:
+        self.survey = survey
 
     @abstractmethod
     def move(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
         """Each image with its donor's cue in place of its own."""
 
     @abstractmethod
-    def remove(self, pool: Pool, pixels: Tensor, rows: np.ndarray) -> Tensor:
-        """Each image without its cue."""
-
-    @abstractmethod
     def describe(self, label: int) -> str:
-        """A linked class's cue, as in "its images have ..."."""
+        """A class's cue, to follow "Images of it ..."."""
 
-    def carriers(self, pool: Pool, label: int) -> np.ndarray:
-        """For each image, whether it has a linked class's cue. Unless a cue can tell, its label stands for that."""
-        return pool.labels == label
+    @property
+    def ties(self) -> Skills:
+        """How well the cue alone tells each class. A class that is missing here is unknown."""
+        return self.survey.skills[self.view]
 
-    def typical(self, pool: Pool) -> np.ndarray:
-        """The images fit to be donors: those that have their own class's cue, or none if it has none."""
-        carrying = {label: self.carriers(pool, label) for label in self.links}
-        typical = ~np.any([np.zeros(len(pool), dtype=bool), *carrying.values()], axis=0)
-        for label, carriers in carrying.items():
-            typical[pool.labels == label] = carriers[pool.labels == label]
-        return typical
-
-    def hold(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
-        """As `move`, but changing as little else as it can. It keeps this cue out of the background test."""
-        return self.move(pool, pixels, rows, donors)
-
-    def varied(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
-        """As `move`, for training, where more variety does no harm."""
-        return self.move(pool, pixels, rows, donors)
-
-    def scramble(self, pool: Pool, pixels: Tensor, rows: np.ndarray, draws: np.random.Generator) -> Tensor:
-        """Training images in which the cue says nothing about the class."""
-        labels, usable = pool.labels, np.flatnonzero(self.usable(pool))
-        odds = 1 / np.bincount(labels[usable])[labels[usable]]
-        if self.searched:  # the cue is there half of the time, however few the classes that have it
-            linked = np.isin(labels[usable], list(self.links))
-            odds /= np.where(linked, odds[linked].sum(), odds[~linked].sum())
-        edited = self.varied(pool, pixels, rows, draws.choice(usable, len(rows), p=odds / odds.sum()))
-        if bare := np.flatnonzero(draws.random(len(rows)) < 0.1).tolist():
-            edited[bare] = self.remove(pool, pixels[bare], rows[bare])
-        return edited
+    def donors(self, pool: Pool) -> np.ndarray:
+        """For each image, whether it is among those of its class that have most of the class's cue."""
+        rows = np.argsort(
+            -self.survey.baselines[self.view].typicality(pool.views[self.view], pool.labels), kind="stable"
+        )
+        return leading(rows[self.usable(pool)[rows]], pool.labels)
 
     def usable(self, pool: Pool) -> np.ndarray:
         """For each image, whether it can be edited."""
         return np.ones(len(pool), dtype=bool)
 
-    def second_opinion(self) -> "Cue | None":
-        """A more cautious edit that must show the effect too, where this one may move part of the object."""
+    def gentler(self) -> Self | None:
+        """Another edit, for when this one upsets the model by itself."""
         return None
 
-    def show(self, pool: Pool) -> Gallery:
-        """Pictures of the cue itself."""
-        cards = []
-        for label, link in list(self.links.items())[:12]:
-            name, rows = pool.name(label), np.flatnonzero(link.carriers & (pool.labels == label))[:2]
-            without = self.remove(pool, pool.pixels(rows), rows).numpy()
-            tiles = []
-            for row, bare in zip(rows, without, strict=True):
-                tiles += [
-                    Tile(self.highlight(pool, row), f"An image of class {name} with {self.describe(label)}.", "with"),
-                    Tile(picture(bare), f"The same image with its {self.noun} removed.", "removed"),
-                ]
-            cards.append(Card(tiles, f"{name}: {self.describe(label)}"))
-        return Gallery("The cue", cards, shown=4)
+    def hold(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
+        """Keeps this cue out of another's swap: the images of `rows` are about to give their `donors` something."""
+        return self.move(pool, pixels, rows, donors)
 
-    def highlight(self, pool: Pool, row: int) -> np.ndarray:
-        return pool.photo(row)
+    def scramble(self, pool: Pool, pixels: Tensor, rows: np.ndarray, draws: np.random.Generator) -> Tensor:
+        """Training images in which the cue says nothing about the class."""
+        return self.move(pool, pixels, rows, self.random_donors(pool, len(rows), draws))
+
+    def random_donors(self, pool: Pool, count: int, draws: np.random.Generator) -> np.ndarray:
+        """Half are of the accused classes, however few those are, and half of those are typical of them."""
+        accused = np.isin(pool.labels, self.accused)
+        odds = self.usable(pool) * (1 + accused * pool.remembered(self.donors) * (1 / TYPICAL - 2))
+        odds = odds / np.bincount(pool.labels, odds)[pool.labels].clip(min=1)
+        odds /= np.bincount(accused, odds)[accused.astype(int)].clip(min=1)
+        return draws.choice(len(pool), count, p=odds / odds.sum())
+
+    def show(self, pool: Pool) -> list[Gallery]:
+        """Pictures of what the edit takes for the cue."""
+        return []
+
+    def but(self, **settings: object) -> Self:
+        changed = copy.copy(self)
+        vars(changed).update(settings)
+        return changed
+
+
+def leading(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For each image, whether it is among the first of its class in `rows`."""
+    wanted = np.maximum(TYPICAL * np.bincount(labels[rows]), FEWEST_DONORS)[labels[rows]]
+    return np.isin(np.arange(len(labels)), rows[rank_in_class(labels[rows]) < wanted])

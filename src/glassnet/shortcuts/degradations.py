@@ -60,25 +60,3 @@ class Degradation:
 
 def _bytes(values: np.ndarray) -> np.ndarray:
     return np.rint(values).clip(0, 255).astype(np.uint8)
-
-
-def blockiness(grey: np.ndarray) -> float:
-    """The log of how much more the photo changes across JPEG's 8-pixel grid than just beside it."""
-    on, off = 0.05, 0.05
-    for steps in (
-        np.abs(np.diff(grey, axis=0)).clip(max=12).mean(1),
-        np.abs(np.diff(grey, axis=1)).clip(max=12).mean(0),
-    ):
-        lines = np.arange(7, len(steps) - 1, 8)
-        if len(lines):
-            on, off = on + steps[lines].mean(), off + (steps[lines - 1] + steps[lines + 1]).mean() / 2
-    return float(np.log(on / off))
-
-
-def crispness(grey: np.ndarray) -> float:
-    """The log of the photo's very finest detail against its edges. Scenes differ little in it, and a blur too slight
-    to survive shrinking all but wipes it out."""
-    finest, edges = (
-        sum(np.square(np.diff(grey, order, axis)).sum() for axis in (0, 1)) / grey.size for order in (3, 1)
-    )
-    return float(np.log((finest + 0.1) / (edges + 0.1)) / 2)

@@ -1,93 +1,112 @@
 """A tag, watermark, caption, ruler or frame."""
 
-from functools import lru_cache
-
 import numpy as np
 import torch
-from scipy import ndimage
 from torch import Tensor
+from torch.nn import functional as F
 
-from glassnet.randomness import generator
+from glassnet.confounds import Survey
+from glassnet.confounds.baseline import Skills
+from glassnet.data import Decoded
+from glassnet.progress import track
+from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.pictures import outlined
-from glassnet.shortcuts.cue import Cue
-from glassnet.shortcuts.fills import smooth_fill
-from glassnet.shortcuts.mark_search import Found, find_marks
-from glassnet.shortcuts.mark_template import FixedMark, MovingMark, shrunk
+from glassnet.shortcuts.cue import Cue, leading
+from glassnet.shortcuts.mark_search import find_mark, outer_boldness
+from glassnet.shortcuts.mark_template import around, edges, patch_side, peaks
 from glassnet.shortcuts.pool import Pool
+
+SIDE = 72  # marks are looked for at this size or less
 
 
 class Mark(Cue):
+    """An image's mark is the one that its class is found to have, or else its boldest spot away from the middle.
+    So a mark that the search misses is swapped all the same, though it cannot then be told from the subject."""
+
     noun = "mark"
     headline = "The model relies on a mark in the image."
-    sought = "a tag, watermark, caption, ruler or frame of its own"
     advice = "Take the mark off the training images, or put it on every class alike"
     foreign = True
 
-    def __init__(self, pool: Pool) -> None:
-        self._marks = find_marks(pool)
-        self._strongest = {found.label: found for found in reversed(self._marks)}
-        self.links = {found.label: self._strongest[found.label].link for found in self._marks}
-        self._clearness = _clearness(pool, self._marks)
-        self._places = lru_cache(maxsize=2048)(self._find_places)
+    def __init__(self, pool: Pool, survey: Survey) -> None:
+        super().__init__(pool, survey)
+        rows = survey.data.shuffled_rows(pool.seed)
+        rows = rows[np.isin(survey.data.labels[rows], pool.labels)]
+        zoom = min(min(SIDE, survey.usual_side) / max(pool.images.frame.size), 1)  # enlarging adds nothing to find
+        self._size = [max(2, round(side * zoom)) for side in pool.images.frame.size]
+        images, labels = self._shrunk(Decoded.of(survey.data[rows], pool.images.frame)), survey.data.labels[rows]
+        searching, classes = survey.folds[rows] % 2 == 0, track(np.unique(labels).tolist(), "Looking for marks")
+        self.marks = {
+            c: found for c in classes if (found := find_mark(images, labels == c, searching, survey.shots[rows]))
+        }
+
+    @property
+    def ties(self) -> Skills:
+        ties: Skills = {label: found.tie for label, found in self.marks.items()}
+        return ties | ({None: max(ties.values(), key=lambda tie: tie.value)} if ties else {})
+
+    def donors(self, pool: Pool) -> np.ndarray:
+        """A marked class's carriers; of any other, images without a mark."""
+        worn, order = pool.remembered(self._places)[1], pool.images.data.shuffled_rows(pool.seed)
+        wanted = np.where(np.isin(pool.labels, list(self.marks)), worn == pool.labels, worn < 0)
+        lacking = ~np.isin(pool.labels, pool.labels[wanted])
+        return wanted | (lacking & leading(order, pool.labels))
 
     def move(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
-        """What shows through the mark, or lies just beside it, becomes the image's own. Copied from the donor it
-        would leave a seam, to which even a clean model reacts."""
-        worn = torch.from_numpy(np.stack([self._places(pool, donor)[0] for donor in donors]))
-        given, bare = pool.pixels(donors), self.remove(pool, pixels, rows)
-        marked = given + self._clearness * (bare - self.remove(pool, given, donors))
-        return torch.where(worn[:, None], marked.clamp(0, 1), bare)
-
-    def remove(self, pool: Pool, pixels: Tensor, rows: np.ndarray) -> Tensor:
-        return smooth_fill(pixels, np.stack([self._places(pool, row)[1] for row in rows]))
-
-    def carriers(self, pool: Pool, label: int) -> np.ndarray:
-        template = self._strongest[label].template
-        scores = [template.match(shrunk(pixels))[0] for _, pixels in pool.images.batches(64, "Looking for marks")]
-        return np.concatenate(scores) >= template.least
+        """The donor's pixels, where either image has its mark. The seams are in the control too."""
+        areas = pool.remembered(self._places)[0]
+        return pixels.lerp(pool.pixels(donors), _enlarged(areas[rows] | areas[donors], pixels.shape[2:]))
 
     def describe(self, label: int) -> str:
-        found = self._strongest[label]
-        area = found.template.area
-        if found.offsets.std(0).max() > 0.1 * min(area.shape):
-            return "a mark whose place varies"
-        spots = (np.argwhere(area) + found.offsets.mean(0) + 0.5) / area.shape
+        if (found := self.marks.get(label)) is None:
+            return "have something bold near the edge"
+        size = np.array(found.area.shape) // 2
+        spots = (np.argwhere(found.area) - size + found.places.mean(0) + 0.5) / size
         if np.ptp(spots, axis=0).min() > 0.8 and np.abs(spots - 0.5).max(1).mean() > 0.35:
-            return "a frame"
+            return "have a frame"
+        if (found.places.std(0) / size).max() > 0.15:
+            return "have a mark whose place varies"
         y, x = (spots.mean(0) * 3).astype(int).clip(0, 2)
         place = f"{('top', '', 'bottom')[y]} {('left', '', 'right')[x]}".strip()
-        return f"a mark at the {place or 'centre'}"
+        return f"have a mark at the {place or 'centre'}"
 
-    def highlight(self, pool: Pool, row: int) -> np.ndarray:
-        return outlined(pool.photo(row), self._places(pool, row)[0])
+    def show(self, pool: Pool) -> list[Gallery]:
+        (areas, worn), cards = pool.remembered(self._places), []
+        for label in list(self.marks)[:12]:
+            name, rows = pool.name(label), np.flatnonzero((worn == label) & (pool.labels == label))[:4]
+            masks = _enlarged(areas[rows], pool.images.frame.size)[:, 0].numpy() > 0.5
+            alt = f"An image of class {name}, with its mark picked out."
+            tiles = [Tile(outlined(pool.photo(row), mask), alt) for row, mask in zip(rows, masks, strict=True)]
+            cards += [Card(tiles, f"Images of “{name}” {self.describe(label)}")] * bool(tiles)
+        return [Gallery("The mark", cards, "The rest of each image is shaded blue.", shown=4)] * bool(cards)
 
-    def _find_places(self, pool: Pool, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """The pixels of the marks that an image has, and those to paint over in it.
+    def _places(self, pool: Pool) -> tuple[Tensor, np.ndarray]:
+        """The pixels of each image's mark, and the class whose mark it is, or -1."""
+        images, worn = self._shrunk(pool.images), np.full(len(pool), -1)
+        size, side, fields = images.shape[2:], patch_side(images), edges(images)
+        rim = torch.ones(size, dtype=torch.bool)
+        rim[tuple(slice(length // 7, length - length // 7) for length in size)] = False
+        areas = rim & _placed(
+            torch.ones(side, side, dtype=torch.bool), peaks(outer_boldness(fields), side, 1)[:, 0], size
+        )
+        for label, found in self.marks.items():
+            scores, places = (each[:, 0] for each in found.template.match(fields))
+            has = scores >= found.least
+            areas[has & torch.from_numpy(worn < 0)] = False
+            areas[has] |= _placed(torch.from_numpy(found.area), places[has], size)
+            worn[has.numpy() & ((worn < 0) | (pool.labels == label))] = label
+        return areas, worn
 
-        An image without a mark is painted over too, or the smudge would tell the class as the mark did.
-        """
-        size, image = pool.images.frame.size, shrunk(pool.pixels(np.array([row])))
-        worn, cleared = np.zeros(size, dtype=bool), np.zeros(size, dtype=bool)
-        for found in self._marks:
-            (score,), (offset,) = found.template.match(image)
-            if score >= found.template.least:
-                worn |= found.placed(offset, size)
-            elif isinstance(found.template, MovingMark):
-                offset = generator(pool.seed, "decoy", pool.images.data.names[row]).choice(found.offsets)
-            cleared |= found.placed(offset, size)
-        margin = round(0.012 * min(size))
-        return worn, ndimage.maximum_filter(cleared, 2 * margin + 1)
+    def _shrunk(self, images: Decoded) -> Tensor:
+        batches = images.batches(64, "Looking for marks")
+        return torch.cat([F.interpolate(pixels, self._size, mode="bilinear", antialias=True) for _, pixels in batches])
 
 
-def _clearness(pool: Pool, marks: list[Found]) -> Tensor:
-    """H x W: how much of the scene shows where a fixed mark lies. An opaque pixel is the same in all its carriers."""
-    size = pool.images.frame.size
-    clearness = torch.zeros(size)
-    for found in marks:
-        if isinstance(found.template, FixedMark):
-            sides = (found.link.carriers & (pool.labels == found.label), ~found.link.carriers)
-            samples = (pool.pixels(np.flatnonzero(side)[:40]) for side in sides)
-            marked, plain = ((x - x.median(0).values).abs().mean(1).median(0).values for x in samples)
-            area = torch.from_numpy(found.placed(np.zeros(2), size))
-            clearness[area] = (marked / plain.clamp_min(0.02)).clamp(max=1)[area]
-    return clearness
+def _placed(area: Tensor, places: Tensor, size: tuple[int, ...]) -> Tensor:
+    """N x 1 x H x W: the area with its centre at each place."""
+    centres = torch.tensor(area.shape) // 2 + torch.tensor(size) // 2 - places
+    return around(area.expand(len(places), 1, *area.shape), centres, size)
+
+
+def _enlarged(areas: Tensor, size: tuple[int, ...]) -> Tensor:
+    return F.interpolate(areas.float(), size, mode="bilinear")

@@ -1,104 +1,97 @@
-"""Which classes have a mark: candidates from half of the images, confirmed on the other half."""
+"""Whether a class has a mark: a patch that recurs in half of its images, confirmed on the other half."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from PIL import Image
-from scipy import ndimage
 from torch import Tensor
+from torch.nn import functional as F
 
-from glassnet.attribution.saliency import saliency
+from glassnet.confounds.baseline import excess
+from glassnet.intervals import Estimate
 from glassnet.masks.backdrop import middle
-from glassnet.progress import track
-from glassnet.shortcuts.links import Link, confirm, searchable
-from glassnet.shortcuts.mark_fixed import TOUCHING, Shared
-from glassnet.shortcuts.mark_moving import SEED_IMAGES, find_moving, stands_alone
-from glassnet.shortcuts.mark_template import FixedMark, MovingMark, Template, length, shrunk
-from glassnet.shortcuts.pool import Pool
+from glassnet.shortcuts.cue import FEWEST_DONORS, TYPICAL, Cue
+from glassnet.shortcuts.mark_overlay import overlay_area
+from glassnet.shortcuts.mark_template import Templates, around, edges, length, patch_side, peaks
+from glassnet.status import decide
 
-OWN, OTHERS = 60, 60  # images that a fixed mark is looked for in; a quarter of that for a moving one
-# The share of its score that a mark must keep on the confirming images; what chance gave the search is lost.
-REPEATS = {FixedMark: 0.7, MovingMark: 0.85}
-ROAMS = 0.2  # the standard deviation of a place, as a share of the side
+SEARCHED, SEED_IMAGES, SEEDS = 48, 20, 3  # images on each side; those that patches are taken from; patches of each
+CLEAREST = 16  # carriers from which a mark's outline is read
+REFINED = 5  # patches that keep their place, and as many that roam
+ALIGNED = 0.25  # the cosine of the edges in two images' middles
 
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    label: int
-    template: Template
-    link: Link
-    offsets: np.ndarray  # where its carriers have it
-
-    def placed(self, offset: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        """The pixels that it covers in the model's frame."""
-        area = ndimage.shift(self.template.area, offset, order=0).astype(np.float32)
-        return np.asarray(Image.fromarray(area).resize(size[::-1], Image.Resampling.BILINEAR)) > 0.2
+    template: Templates
+    least: float  # the cosine from which an image has it
+    tie: Estimate
+    area: np.ndarray  # what it covers, in a window of twice the image's size round the place that matches
+    places: np.ndarray  # where its carriers have it
 
 
-def find_marks(pool: Pool) -> list[Found]:
-    images = torch.cat([shrunk(pixels) for _, pixels in pool.images.batches(64, "Looking for marks")])
-    order = pool.images.data.shuffled_rows(pool.seed)
-    order = order[pool.searching[order]]
-    sides = {
-        c: (order[pool.labels[order] == c][:OWN], order[pool.labels[order] != c][:OTHERS]) for c in searchable(pool)
-    }
-    shared = {c: Shared.of(images[own], images[rest]) for c, (own, rest) in sides.items()}
-    # Digits and signs recur as exactly as a watermark does. They are told from one by recurring in most classes.
-    aligned = pool.masks.origin == "backdrop" or sum(s.centred for s in shared.values()) > max(1, len(shared) / 2)
-    found: list[Found] = []
-    for label, (own, rest) in track(sides.items(), "Looking for marks"):
-        marks = [f for mark in shared[label].marks(aligned=aligned) if (f := _confirmed(pool, images, label, mark))]
-        found += marks
-        if any(mark.link.strength > 0.7 for mark in marks):
-            continue
-        moving = find_moving(images[own[: OWN // 4]], images[rest[: OTHERS // 4]], _evidence(pool, own, label))
-        roaming = moving and _confirmed(pool, images, label, moving)
-        if moving and roaming and not _is_the_object(pool, roaming, moving, aligned):
-            found.append(roaming)
-    return sorted(found, key=lambda f: -f.link.strength)
-
-
-def _confirmed(pool: Pool, images: Tensor, label: int, template: Template) -> Found | None:
-    scores, offsets = (np.concatenate(part) for part in zip(*map(template.match, images.split(64)), strict=True))
-    own = pool.labels == label
-    typical = np.quantile(scores[own & pool.searching], 0.7)
-    least = float(typical + np.quantile(scores[~own & pool.searching], 0.6)) / 2
-    link = confirm(pool, label, scores >= least)
-    if link is None:
+def find_mark(images: Tensor, own: np.ndarray, searching: np.ndarray, shots: np.ndarray) -> Found | None:
+    """The images come in random order. `own` are the class's, and those of one shot count as one."""
+    rows, other_rows = (np.flatnonzero(side & ~searching)[: 2 * SEARCHED] for side in (own, ~own))
+    searched, rest = (edges(images[np.flatnonzero(side & searching)[:SEARCHED]]) for side in (own, ~own))
+    if min(len(rows), len(other_rows), len(searched), len(rest)) < FEWEST_DONORS:
         return None
-    if np.median(scores[link.carriers & own & ~pool.searching]) < REPEATS[type(template)] * typical:
-        return None
-    if isinstance(template, MovingMark) and not stands_alone(template, images[torch.from_numpy(own & ~pool.searching)]):
-        return None
-    return Found(label, replace(template, least=least), link, offsets[link.carriers & own])
+    aligned, fresh, found = _aligned(searched), edges(images[np.concatenate([rows, other_rows])]), []
+    for templates, limits in _candidates(searched, rest, aligned):
+        scores, places = templates.match(fresh)
+        for turn, has in enumerate((scores >= limits).T.numpy()):
+            if decide(tie := excess(has, np.arange(len(has)) < len(rows)), Cue.tied) != "problem":
+                continue
+            carriers = scores[: len(rows), turn].argsort(descending=True, stable=True).numpy()[: has[: len(rows)].sum()]
+            carriers = carriers[np.sort(np.unique(shots[rows[carriers]], return_index=True)[1])]
+            clearest, spots = carriers[:CLEAREST], places[carriers, turn]
+            plain = images[np.resize(other_rows, len(clearest))]
+            area = overlay_area(
+                images[rows[clearest]], plain, spots[:CLEAREST], aligned=aligned, fixed=templates.places is not None
+            )
+            if area is not None:
+                found.append(Found(templates[turn : turn + 1], float(limits[turn]), tie, area, spots.numpy()))
+    return max(found, key=lambda each: each.tie.value, default=None)
 
 
-def _evidence(pool: Pool, rows: np.ndarray, label: int) -> Tensor | None:
-    if not pool.clf.has_gradients:
-        return None
-    pixels = pool.pixels(rows[:SEED_IMAGES])
-    return shrunk(saliency(pool.clf, pixels, torch.full((len(pixels),), label)).nan_to_num()[:, None])[:, 0]
+def outer_boldness(fields: Tensor) -> Tensor:
+    """The strength of the edges away from the middle, where the subject is."""
+    return length(fields).square() * torch.from_numpy(~middle(fields.shape[2:]))
 
 
-def _is_the_object(pool: Pool, found: Found, moving: MovingMark, aligned: bool) -> bool:
-    """Whether the patch's edges nearly always lie on the main object, as a digit's loop or a pictogram does."""
-    size, weights = np.array(moving.area.shape), length(moving.patch).square().numpy()
-    if aligned and pool.masks.origin == "dinov2" and (found.offsets.std(0) / size).max() > ROAMS:
-        return False  # found masks take in a bold mark, but the parts of aligned objects stay where they are
-    spots = np.argwhere(weights > 0.3 * weights.max()) - len(weights) // 2 + size // 2
-    # On a flat backdrop the masks are exact, and a loose one would join the object to a mark that lies near it.
-    masks, shares = pool.masks.objects if pool.masks.origin == "backdrop" else pool.masks.loose, []
-    for row, offset in zip(
-        np.flatnonzero(found.link.carriers & (pool.labels == found.label)), found.offsets, strict=True
-    ):
-        places = (spots + offset).clip(0, size - 1)
-        framed = ((places + 0.5) / size * pool.images.frame.size).astype(int)
-        shares.append(_main_object(masks[row])[tuple(framed.T)].mean())
-    return bool(np.mean(shares) > 0.8)
+def _candidates(own: Tensor, others: Tensor, aligned: bool) -> Iterator[tuple[Templates, Tensor]]:
+    """The boldest patches of single images, and those of the class's mean edges, in which scenes average away.
+    Each is replaced by the mean of its best matches, which keeps what they share and loses its own surroundings."""
+    side, shared = patch_side(own), (own.mean(0) - others.mean(0))[None]
+    heats = outer_boldness(own[:SEED_IMAGES]), outer_boldness(shared) if aligned else length(shared).square()
+    seeds = peaks(torch.cat(heats), side, SEEDS).flatten(0, 1)
+    starts = around(torch.cat([own[:SEED_IMAGES], shared]).repeat_interleave(SEEDS, 0), seeds, side)
+    carriers = max(round(TYPICAL * len(own)), FEWEST_DONORS)
+    for templates in (Templates(starts, seeds), Templates(starts, None)):
+        for kept in (3 * REFINED, REFINED):
+            (scores, places), (chance, _) = (templates.match(fields, zooms=(1,)) for fields in (own, others))
+            best = scores.topk(carriers, dim=0)
+            picked = (best.values.median(0).values - chance.quantile(0.85, 0)).argsort(descending=True, stable=True)[
+                :kept
+            ]
+            means = [
+                around(own[rows], places[rows, p], side).mean(0)
+                for p, rows in zip(picked, best.indices.T[picked], strict=True)
+            ]
+            templates = Templates(torch.stack(means), templates[picked].places)
+        yield templates, _cuts(*(templates.match(fields)[0] for fields in (own, others)))
 
 
-def _main_object(mask: np.ndarray) -> np.ndarray:
-    parts = ndimage.label(mask, TOUCHING)[0]
-    central = parts[middle(mask.shape) & mask]
-    return ndimage.maximum_filter(parts == np.bincount(central).argmax(), 3) if len(central) else middle(mask.shape)
+def _cuts(own: Tensor, others: Tensor) -> Tensor:
+    """For each column of scores, the cut that parts the two sides best. A false carrier counts double."""
+    ordered = torch.cat([own, others]).sort(0).values
+    cuts = (ordered[1:] + ordered[:-1]) / 2
+    above = [(side[:, None] > cuts).float().mean(0) for side in (own, others)]
+    return cuts.gather(0, (above[0] - 2 * above[1]).argmax(0, keepdim=True))[0]
+
+
+def _aligned(fields: Tensor) -> bool:
+    """Whether the subjects themselves recur, as digits and signs do."""
+    middles = F.normalize(fields[:, :, middle(fields.shape[2:])].flatten(1))
+    return bool((middles @ middles.T).fill_diagonal_(0).amax(1).median() > ALIGNED)

@@ -10,15 +10,14 @@ import numpy as np
 from glassnet.classifier import Classifier
 from glassnet.errors import InputError
 from glassnet.files import PathLike, check_output
-from glassnet.intervals import proportion
+from glassnet.intervals import proportion, rate, ratio
 from glassnet.loading import save
 from glassnet.render.figures import Panel, before_and_after, figure_bytes, save_figure
 from glassnet.render.page import percent
 from glassnet.render.pictures import picture
 from glassnet.shortcuts.cue import Cue
 from glassnet.shortcuts.pool import Pool
-from glassnet.shortcuts.reliance import trials_for
-from glassnet.shortcuts.swap import Swaps, swap_test
+from glassnet.shortcuts.swap import Swaps, swap_test, trials_for
 
 GAP_LEFT = 0.1  # a repair is whole if no cue is worth more accuracy than this, nor half of what it was
 COST = 0.15  # and if it cost less ordinary accuracy than this
@@ -82,8 +81,7 @@ def unchanged(pool: Pool, doubts: Mapping[str, str]) -> Repair:
 
 def compare(pool: Pool, cues: Mapping[str, Cue], repaired: Classifier, method: str) -> Repair:
     """The same swap trials for both models, with donors from these images alone."""
-    rounds = int(np.clip(400 // len(pool), 2, 8))
-    trials = {name: trials_for(cue, pool, rounds=rounds) for name, cue in cues.items()}
+    trials = {name: trials_for(cue, pool, 400, among=cue.accused) for name, cue in cues.items()}
     if lacking := [name for name in cues if len(trials[name][0]) == 0]:
         raise InputError(
             f"The held-out images have too few classes to test the {lacking[0]} on. Add some of each class."
@@ -138,8 +136,8 @@ def _weakened(before: Swaps, after: Swaps) -> bool:
     if min(side.control.margin.sum() for side in (before, after)) <= 0:
         return False
     old, new = ((side.control.margin - side.swapped.margin) / side.control.margin.mean() for side in (before, after))
-    change = before.measure(after.right(after.swapped) - before.right(before.swapped))
-    fall = before.measure(old - new, np.ones(len(old)))
+    change = rate(after.right(after.swapped) - before.right(before.swapped), before.rows)
+    fall = ratio(old - new, np.ones(len(old)), before.rows)
     return bool(abs(new.mean()) <= old.mean() / 2 and fall.low > 0 and change.high > 0)
 
 

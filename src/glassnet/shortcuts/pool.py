@@ -1,18 +1,22 @@
 """The images that the shortcut tests and the repair edit."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from torch import Tensor
 
 from glassnet.classifier import Classifier
+from glassnet.confounds.views import Glances, views
 from glassnet.data import Dataset, Decoded
 from glassnet.data.dataset import rank_in_class
 from glassnet.masks import Masks, object_masks
 from glassnet.randomness import generator
 from glassnet.render.pictures import picture, short
 
+T = TypeVar("T")
 EACH_CLASS, FEWEST, MOST = 24, 240, 720  # images
 GROUP = 12  # with more classes than the pool can hold, fewer classes are taken, each with this many images
 
@@ -22,17 +26,20 @@ class Pool:
     images: Decoded
     clf: Classifier
     seed: int
-    classes_left_out: int = 0  # of the data that it was drawn from
     part_of: tuple["Pool", np.ndarray] | None = None  # whose masks it shares, and its rows there
+    _measured: dict[object, Any] = field(default_factory=dict, init=False)
 
     @classmethod
     def draw(cls, data: Dataset, clf: Classifier, *, seed: int, size: int | None = None) -> "Pool":
-        size, order = size or min(wanted_size(data), MOST), drawing_order(data, seed)
+        size, order = (
+            size or int(np.clip(EACH_CLASS * len(np.unique(data.labels)), FEWEST, MOST)),
+            drawing_order(data, seed),
+        )
         images = Decoded.of(data[order[:size]], clf.frame)
         if len(images) < size < len(data):  # make up for the unreadable ones
             images = Decoded.of(data[order[: 2 * size * size // len(images)]], clf.frame)
             images = images[np.arange(min(size, len(images)))]
-        return cls(images, clf, seed, len(np.unique(data.labels)) - len(np.unique(images.data.labels)))
+        return cls(images, clf, seed)
 
     def __len__(self) -> int:
         return len(self.images)
@@ -56,9 +63,14 @@ class Pool:
         return self.clf.score(self.images)
 
     @cached_property
-    def searching(self) -> np.ndarray:
-        """Half of each class. A cue is searched for in these images, and confirmed on the others."""
-        return self.images.data.hold_out(0.5, seed=self.seed)
+    def views(self) -> dict[str, np.ndarray]:
+        return views(Glances.of(self.images.data))
+
+    def remembered(self, measure: Callable[["Pool"], T]) -> T:
+        """What a cue has measured of these images, once."""
+        if measure not in self._measured:
+            self._measured[measure] = measure(self)
+        return self._measured[measure]
 
     def pixels(self, rows: np.ndarray) -> Tensor:
         return self.images.pixels(rows)
@@ -68,10 +80,6 @@ class Pool:
 
     def photo(self, row: int) -> np.ndarray:
         return picture(self.pixels(np.array([row]))[0].numpy())
-
-
-def wanted_size(data: Dataset) -> int:
-    return max(EACH_CLASS * len(np.unique(data.labels)), FEWEST)
 
 
 def drawing_order(data: Dataset, seed: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """`gn.repair`"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import inf
 
@@ -9,20 +9,21 @@ import torch
 
 from glassnet.classifier import Classifier
 from glassnet.classifier.matching import match_classes
+from glassnet.confounds import Survey
 from glassnet.data import Data, Dataset, Decoded, read_data
 from glassnet.data.decoded import announce_skipped
-from glassnet.errors import InputError, Unsupported, choose, some
+from glassnet.errors import InputError, Unsupported, some
 from glassnet.files import PathLike
 from glassnet.layers import Stack
 from glassnet.loading import as_classifier
 from glassnet.progress import note
 from glassnet.shortcuts.cue import Cue
-from glassnet.shortcuts.diagnosis import CUES, Diagnosis
+from glassnet.shortcuts.custom import Edit
+from glassnet.shortcuts.diagnosis import Diagnosis, cue_names, own_cues
 from glassnet.shortcuts.outcome import Repair, compare, unchanged
 from glassnet.shortcuts.pool import Pool, drawing_order
-from glassnet.shortcuts.reliance import trials_for
 from glassnet.shortcuts.retraining import Retraining, images_seen, is_large
-from glassnet.shortcuts.swap import swap_test
+from glassnet.shortcuts.swap import swap_test, trials_for
 
 FEWEST = 10  # images of each class
 FITTED_MOST, CHOSEN_MOST, REPORTED_MOST = 3000, 300, 400
@@ -39,56 +40,48 @@ def repair(
     masks: PathLike | None = None,
     mask_values: Sequence[int] = (),
     allow: str | Sequence[str] = (),
+    cues: Mapping[str, Edit] | None = None,
     thorough: bool = False,
     seed: int = 0,
 ) -> Repair:
     """Find the cues that the model relies on, and retrain a copy on images in which they tell nothing.
 
-    Cues named in `allow` are left alone. `thorough` trains on every image, and for longer.
+    `cues` are edits of your own, as for `audit`. Those named in `allow` are left alone.
+    `thorough` trains on every image, and for longer.
     """
     clf = as_classifier(clf)
-    allowed = cue_names(allow)
+    edits = own_cues(cues)
+    allowed = cue_names(allow, edits)
     if clf.summary().parameters == 0:
         raise Unsupported("This model shows no weights, so it cannot be repaired. Pass the nn.Module itself.")
     dataset = match_classes(clf, read_data(data, masks=masks, mask_values=mask_values))
     _require_every_class(dataset)
-    diagnosis = Diagnosis(Pool.draw(dataset, clf, seed=seed))
+    diagnosis = Diagnosis(Pool.draw(dataset, clf, seed=seed), Survey.of(dataset, seed=seed), edits)
     announce_skipped(diagnosis.pool.images.data.skipped)
     note("Testing for shortcuts")
-    found = {name: diagnosis.of(name) for name in CUES if name not in allowed}
-    cues = {name: reliance.cue for name, reliance in found.items() if reliance.status == "problem"}
+    found = {name: diagnosis.of(name) for name in diagnosis.names if name not in allowed}
+    relied = {name: reliance.cue for name, reliance in found.items() if reliance.status == "problem"}
     fitting, choosing, reporting = _parts(dataset, clf, seed, thorough)
-    if not cues:
+    if not relied:
         return unchanged(reporting, {name: r.doubt for name, r in found.items() if r.status == "inconclusive"})
-    note(f"Repairing: {', '.join(cues)}")
+    note(f"Repairing: {', '.join(relied)}")
     for part in (fitting, choosing, reporting):
         if not all(
             len(set(part.labels[cue.usable(part)])) >= (len(clf.classes) if part is fitting else 1)
-            for cue in cues.values()
+            for cue in relied.values()
         ):
             raise InputError(
                 f"Too few of the {part.images.data.split_names()} images have a usable mask, "
                 "and the repair needs them for each class. Give masks for all splits with --masks."
             )
     with torch.inference_mode(False):
-        method, repaired = _choose(Retraining(list(cues.values()), fitting, choosing, thorough))
-        unused = {name: r.cue for name, r in found.items() if name not in cues and r.cue.searched and r.cue.links}
+        method, repaired = _choose(Retraining(list(relied.values()), fitting, choosing, thorough))
+        unused = {name: r.cue.but(accused=r.tied) for name, r in found.items() if name not in relied and r.tied}
         if taken := [name for name, cue in unused.items() if _takes_up(repaired, cue, choosing)]:
             note(f"That made the model rely on the {' and '.join(taken)} instead. Repairing that as well.")
-            cues = {name: r.cue for name, r in found.items() if name in cues or name in taken}
-            method, repaired = _choose(Retraining(list(cues.values()), fitting, choosing, thorough))
-    return compare(reporting, cues, repaired, method)
-
-
-def cue_names(given: str | Sequence[str]) -> list[str]:
-    """`background`, `shortcut.background` and `color` are all understood."""
-    names = [
-        n.strip().lower().removeprefix("shortcut.").replace("color", "colour")
-        for n in (given.split(",") if isinstance(given, str) else given)
-    ]
-    for name in names:
-        choose(CUES, name, "cue")
-    return names
+            relied = {name: (relied | unused)[name] for name in found if name in relied or name in taken}
+            method, repaired = _choose(Retraining(list(relied.values()), fitting, choosing, thorough))
+    return compare(reporting, relied, repaired, method)
 
 
 def _choose(retraining: Retraining) -> tuple[str, Classifier]:
@@ -114,7 +107,7 @@ def _choose(retraining: Retraining) -> tuple[str, Classifier]:
 
 def _takes_up(repaired: Classifier, cue: Cue, pool: Pool) -> bool:
     """Whether a cue that the data holds, and that the old model left alone, has taken the place of a removed one."""
-    trials = trials_for(cue, pool, rounds=int(np.clip(200 // len(pool), 2, 8)))
+    trials = trials_for(cue, pool, among=cue.accused)
     if len(trials[0]) == 0:
         return False
     before = swap_test(pool.clf, cue, pool, pool.logits, trials).gap()

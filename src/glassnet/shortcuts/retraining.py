@@ -106,7 +106,7 @@ class Retraining:
         inputs = torch.cat([features(self.scrambled(pool, part, draws)) for part in batches])
         held = torch.cat([features(part / 255) for part in self._held_out[0].split(256)])
         ignored = None
-        # Painting over a mark leaves a smear that real images lack. And where the model has memorised the images,
+        # Moving a mark leaves a seam that real images lack. And where the model has memorised the images,
         # their labels fit whatever the layer does; the demand for the same answer still tells it what to ignore.
         if self._paired or any(cue.foreign for cue in self.cues):
             unedited = torch.cat([features(pixels) for _, pixels in pool.images.batches(64, "Pairing")])

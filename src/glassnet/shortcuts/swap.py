@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 
 import numpy as np
+from scipy.special import softmax
 
 from glassnet.classifier import Classifier
 from glassnet.data.dataset import rank_in_class
@@ -14,10 +16,10 @@ from glassnet.intervals import Estimate, rate, ratio
 from glassnet.progress import track
 from glassnet.randomness import generator
 from glassnet.shortcuts.cue import Cue
-from glassnet.shortcuts.memory import head_starts, worn_off
 from glassnet.shortcuts.pool import Pool
 
-ROUNDS = 2  # donors of each kind for each image
+Trials = tuple[np.ndarray, ...]  # rows, donors of their own class, and donors of another
+TRIALS, EACH_CLASS, MOST_ROUNDS = 200, 32, 4  # at the least; an image is used again to reach them
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +28,12 @@ class Answers:
 
     predicted: np.ndarray
     confidence: np.ndarray
-    margin: np.ndarray  # the label's logit less the other class's
-    if_new: np.ndarray  # the prediction without the head start of an image that was trained on
+    margin: np.ndarray  # the label's logit less the rival's
 
     @classmethod
-    def of(cls, logits: np.ndarray, labels: np.ndarray, rivals: np.ndarray, starts: np.ndarray) -> "Answers":
+    def of(cls, logits: np.ndarray, labels: np.ndarray, rivals: np.ndarray) -> "Answers":
         logits, trials = logits.astype(np.float64), np.arange(len(logits))
-        confidence = 1 / np.exp(logits - logits.max(1, keepdims=True)).sum(1)
-        levelled = logits.copy()
-        levelled[trials, labels] -= starts
-        return cls(logits.argmax(1), confidence, logits[trials, labels] - logits[trials, rivals], levelled.argmax(1))
+        return cls(logits.argmax(1), softmax(logits, axis=1).max(1), logits[trials, labels] - logits[trials, rivals])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,29 +44,35 @@ class Swaps:
     same: np.ndarray  # its donor from its own class
     other: np.ndarray  # its donor from another class
     labels: np.ndarray
-    rivals: np.ndarray  # that other class
-    trained: np.ndarray  # whether the image is of the training split
+    rivals: np.ndarray  # the class that the edit may draw the answer to
+    subjects: np.ndarray  # the class that the trial is about
     original: Answers
     control: Answers
     swapped: Answers
 
-    def measure(
-        self,
-        top: np.ndarray,
-        bottom: np.ndarray | None = None,
-        *,
-        where: np.ndarray | slice = slice(None),
-        alpha: float = 0.05,
-    ) -> Estimate:
-        """sum(top) / sum(bottom), or top's mean. Trials that share an image or a donor are not independent."""
-        groupings = self.rows[where], self.other[where]
-        if bottom is None:
-            return rate(top[where], *groupings, alpha=alpha)
-        return ratio(top[where], bottom[where], *groupings, alpha=alpha)
+    def share(self, classes: Sequence[int] = ()) -> Estimate | None:
+        """The share of the margin that goes with the cue: 0 if it is ignored, and 1 if the margin changes sign.
+        Margins move on memorised images too, where answers do not."""
+        where = self.about(classes)
+        lost, whole = (self.control.margin - self.swapped.margin)[where], 2 * np.abs(self.control.margin[where])
+        return ratio(lost, whole, self.rows[where]) if whole.any() else None
 
-    def involving(self, classes: Sequence[int]) -> np.ndarray:
-        """The trials whose image or donor is of one of these classes; all of them if none is named."""
-        return np.isin(self.labels, classes) | np.isin(self.rivals, classes) | (len(classes) == 0)
+    def harm(self) -> float:
+        """The same share for the control, against the unedited images."""
+        return float(
+            (self.original.margin - self.control.margin).sum() / (2 * np.abs(self.original.margin).sum() + 1e-30)
+        )
+
+    def about(self, classes: Sequence[int]) -> np.ndarray:
+        """The trials about these classes; all of them if none is named."""
+        return np.isin(self.subjects, classes) | (len(classes) == 0)
+
+    def right(self, answers: Answers) -> np.ndarray:
+        return (answers.predicted == self.labels).astype(float)
+
+    def gap(self) -> Estimate:
+        """The accuracy that is lost with another class's cue, beyond what the edit itself costs."""
+        return rate(self.right(self.control) - self.right(self.swapped), self.rows)
 
     def spread(self, trials: np.ndarray, count: int) -> list[int]:
         """The first few of these trials to show: classes take turns, and no image or donor comes twice."""
@@ -76,57 +80,36 @@ class Swaps:
             trials = trials[np.sort(np.unique(used[trials], return_index=True)[1])]
         return trials[np.argsort(rank_in_class(self.labels[trials]), kind="stable")][:count].tolist()
 
-    def right(self, answers: Answers) -> np.ndarray:
-        return (answers.predicted == self.labels).astype(float)
 
-    def gap(self) -> Estimate:
-        """The accuracy that is lost with another class's cue, beyond what the edit itself costs."""
-        return self.measure(self.right(self.control) - self.right(self.swapped))
+def trials_for(cue: Cue, pool: Pool, least: int = TRIALS, *, among: Sequence[int] = ()) -> Trials:
+    """If classes are named, only the trials whose image or donor is of one of them."""
+    usable = cue.usable(pool)
+    wanted = max(least, EACH_CLASS * len(np.unique(pool.labels))) if cue.borrowed else 1
+    rounds = min(ceil(wanted / max(usable.sum(), 1)), MOST_ROUNDS)
+    draws = generator(pool.seed, "donors", cue.noun)
+    rows, same, other = pair(pool.labels, usable, pool.remembered(cue.donors), rounds, draws)
+    kept = np.isin(pool.labels[rows], among) | np.isin(pool.labels[other], among) | (len(among) == 0)
+    return rows[kept], same[kept], other[kept]
 
 
-def pair(
-    labels: np.ndarray,
-    usable: np.ndarray,
-    *,
-    seed: int,
-    key: str,
-    rounds: int = ROUNDS,
-    favoured: Sequence[int] | None = None,
-    donors: Sequence[int] | None = None,
-    typical: np.ndarray | None = None,
-) -> tuple[np.ndarray, ...]:
-    """Rows, with a donor of the same class and one of another. Classes and donors take even turns.
-
-    Every trial involves one of the `favoured` classes, and its other donor is of one of the `donors`.
-    Donors are `typical` images where a class has a few.
-    """
-    draws = generator(seed, "donors", key)
-    classes = np.unique(labels[usable])
-    members = {c: draws.permutation(np.flatnonzero(usable & (labels == c))) for c in classes}
-    givers = {
-        c: rows if typical is None or typical[rows].sum() < 3 else rows[typical[rows]] for c, rows in members.items()
-    }
-    given = dict.fromkeys(classes, 0)
-    trials = []
-    for c, rows in members.items():
-        rivals = classes[classes != c]
-        for allowed in (donors, None if favoured is None or c in favoured else favoured):
-            rivals = rivals if allowed is None else rivals[np.isin(rivals, allowed)]
-        rivals = draws.permutation(rivals)
-        for turn in range(rounds * len(rows) if len(rivals) else 0):
-            row, rival, own = rows[turn // rounds], rivals[turn % len(rivals)], givers[c]
-            same = own[turn % len(own)] if own[turn % len(own)] != row else own[(turn + 1) % len(own)]
-            trials.append((row, same, givers[rival][given[rival] % len(givers[rival])]))
+def pair(labels: np.ndarray, usable: np.ndarray, giving: np.ndarray, rounds: int, draws: np.random.Generator) -> Trials:
+    """Each usable image meets any other of its own class, and a `giving` image of another, `rounds` times. The class
+    that has given least gives next, and its donors take turns."""
+    givers = {c: draws.permutation(np.flatnonzero(giving & (labels == c))) for c in np.unique(labels[giving])}
+    given, trials = dict.fromkeys(draws.permutation(list(givers)), 0), []
+    for row in np.concatenate([draws.permutation(np.flatnonzero(usable)) for _ in range(rounds)]):
+        own = np.flatnonzero(usable & (labels == labels[row]) & (np.arange(len(labels)) != row))
+        if len(givers) > 1 and len(own):
+            rival = min((c for c in given if c != labels[row]), key=given.__getitem__)
+            trials.append((row, draws.choice(own), givers[rival][given[rival] % len(givers[rival])]))
             given[rival] += 1
     return tuple(np.array(trials, dtype=np.int64).reshape(-1, 3).T)
 
 
-def swap_test(clf: Classifier, cue: Cue, pool: Pool, logits: np.ndarray, trials: tuple[np.ndarray, ...]) -> Swaps:
-    """`logits` are the model's for the pool's unedited images."""
+def swap_test(clf: Classifier, cue: Cue, pool: Pool, logits: np.ndarray, trials: Trials) -> Swaps:
+    """`logits` are the model's for the pool's unedited images. A cue without donors is about the edited image's
+    class, and its rival is that image's strongest other class."""
     rows, same, other = trials
-    own, rivals = pool.labels[rows], pool.labels[other]
-    trained = pool.images.data.splits == "train"
-    starts = head_starts(logits, pool.labels, trained)[rows]
 
     def answered(donors: np.ndarray, description: str, share: slice) -> np.ndarray:
         ours, givers = rows[share], donors[share]
@@ -134,16 +117,16 @@ def swap_test(clf: Classifier, cue: Cue, pool: Pool, logits: np.ndarray, trials:
         for part in track(chunks(np.arange(len(ours)), clf.batch_size), description):
             pixels = pool.pixels(ours[part])
             edited = cue.move(pool, pixels, ours[part], givers[part])
-            if (changed := (edited != pixels).flatten(1).any(1)).any():
+            if (changed := (edited - pixels).abs().flatten(1).amax(1) > 1e-4).any():
                 said[part[changed.numpy()]] = clf.logits(edited[changed]).numpy()
         return said
 
-    def answers(donors: np.ndarray, description: str) -> Answers:
-        said = np.concatenate(divided(partial(answered, donors, description), len(rows)))
-        left = starts - worn_off(logits[rows], said, rows, pool.labels, trained)
-        return Answers.of(said, own, rivals, left.clip(min=0))
-
-    control, swapped = answers(same, f"Control for the {cue.noun}"), answers(other, f"Swapping the {cue.noun}")
-    return Swaps(
-        rows, same, other, own, rivals, trained[rows], Answers.of(logits[rows], own, rivals, starts), control, swapped
+    control, swapped = (
+        np.concatenate(divided(partial(answered, donors, description), len(rows)))
+        for donors, description in ((same, f"Control for the {cue.noun}"), (other, f"Swapping the {cue.noun}"))
     )
+    labels, rivals = pool.labels[rows], pool.labels[other]
+    if not cue.borrowed:
+        rivals = np.where(np.arange(logits.shape[1]) == labels[:, None], -np.inf, control + swapped).argmax(1)
+    answers = (Answers.of(said, labels, rivals) for said in (logits[rows], control, swapped))
+    return Swaps(rows, same, other, labels, rivals, rivals if cue.borrowed else labels, *answers)

@@ -1,8 +1,6 @@
 """Whether one column by itself gives the answer, as one that is filled in after the event does."""
 
 import numpy as np
-from sklearn.model_selection import KFold, cross_val_predict
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from glassnet.auditing.rows.evidence import RowEvidence
 from glassnet.auditing.wording import bar, figure, listed
@@ -12,6 +10,7 @@ from glassnet.render.exhibits import Bars
 from glassnet.render.page import percent
 from glassnet.render.pictures import short
 from glassnet.results import Finding
+from glassnet.status import decide, worst
 
 ENOUGH, MOST = 30, 10_000  # rows
 
@@ -25,8 +24,9 @@ def leak(evidence: RowEvidence, threshold: float) -> Finding:
         summary = "There are too few rows, or too few different answers, to test a column by itself."
         return Finding(status="inconclusive", n=len(truths), summary=summary, advice=f"Audit on {ENOUGH} rows or more.")
     alone = {name: _skill(values[:, [i]], truths, bool(model.classes)) for i, name in enumerate(model.columns)}
+    statuses = {name: decide(skill, threshold, chance=threshold / 2, tests=len(alone)) for name, skill in alone.items()}
     ranked = sorted(alone, key=lambda name: -alone[name].value)
-    best, leaking = ranked[0], [name for name in ranked if alone[name].value >= threshold]
+    best, leaking = ranked[0], [name for name in ranked if statuses[name] == "problem"]
     loss = model.shuffle_losses(evidence.scored, evidence.seed)[model.columns.index(best)]
     summary = (
         f"By itself, “{short(best)}” removes {percent(max(alone[best].value, 0))} of the error of a blind guess"
@@ -41,7 +41,7 @@ def leak(evidence: RowEvidence, threshold: float) -> Finding:
     )
     advice = f"Check that it is known when the prediction is needed. If it is not, train again with --ignore {best!r}."
     return Finding(
-        status="problem" if leaking else "ok",
+        status=worst(statuses.values()),
         **figure(alone[best]),
         summary=summary,
         advice=advice if leaking else "",
@@ -60,6 +60,9 @@ def leak(evidence: RowEvidence, threshold: float) -> Finding:
 
 def _skill(column: np.ndarray, truths: np.ndarray, classes: bool) -> Estimate:
     """The share of a blind guess's error that a tree on this column removes: of its RMSE, or of its mistakes."""
+    from sklearn.model_selection import KFold, cross_val_predict
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
     tree = DecisionTreeClassifier(class_weight="balanced") if classes else DecisionTreeRegressor()
     tree.set_params(min_samples_leaf=max(2, len(truths) // 500), random_state=0)
     predicted, rows = cross_val_predict(tree, column, truths, cv=KFold(5)), np.arange(len(truths))

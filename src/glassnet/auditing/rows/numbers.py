@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 from scipy import special
 
-from glassnet.auditing.groups import ENOUGH, FEWEST, NO_GROUPS
+from glassnet.auditing.groups import NO_GROUPS, judge_gaps
 from glassnet.auditing.rows.evidence import RowEvidence
 from glassnet.auditing.wording import count, figure
 from glassnet.errors import Unsupported
@@ -14,20 +14,20 @@ from glassnet.render.exhibits import Table
 from glassnet.render.page import percent
 from glassnet.results import Finding
 from glassnet.results.regression import root_mean_square
-from glassnet.results.report import Status
+from glassnet.status import FEWEST, decide
 
 
 def error(evidence: RowEvidence, threshold: float) -> Finding:
     errors, blind = evidence.logits[:, 0] - evidence.labels, evidence.model.target.mean - evidence.labels
     left = ratio(errors**2, blind**2 + 1e-300, np.arange(len(errors)))
     value, low, high = (1 - np.sqrt(np.clip([left.value, left.high, left.low], 0, 1e4))).tolist()
-    status: Status = "problem" if value < threshold else "ok" if low >= threshold else "inconclusive"
-    status = "inconclusive" if len(errors) < ENOUGH else status
+    removed = Estimate(value, low, high, len(errors))
+    status = decide(removed.below(1), 1 - threshold, chance=(1 - threshold) / 2)
     rmse, baseline = root_mean_square(errors).value, root_mean_square(blind).value
     advice = {"problem": "Add columns that bear on the target, or more rows.", "inconclusive": "Audit on more rows."}
     return Finding(
         status=status,
-        **figure(Estimate(value, low, high, len(errors))),
+        **figure(removed),
         summary=f"On {count(len(errors), 'row')} the RMSE is {rmse:.4g}; a constant answer gives {baseline:.4g}.",
         advice=advice.get(status, ""),
         measure="Error removed",
@@ -46,16 +46,11 @@ def group_errors(evidence: RowEvidence, threshold: float) -> Finding:
     if not compared:
         summary = f"No two groups have {FEWEST} scored rows each, so none can be compared."
         return Finding(status="inconclusive", n=len(errors), summary=summary, advice="Add rows of each group.")
-    gaps = {name: _excess(errors[inside], errors[~inside], 0.05) for name, inside in compared.items()}
-    order = sorted(gaps, key=lambda name: -gaps[name].low)
-    large = [name for name in order if gaps[name].value >= threshold]
-    proven = [n for n in large if _excess(errors[compared[n]], errors[~compared[n]], 0.05 / len(gaps)).low > 0]
-    small = any(
-        inside.sum() < ENOUGH for name, inside in members.items() if " and " not in name and "(blank)" not in name
-    )
-    worst = (proven or large or order)[0]
+    gaps = {name: _excess(errors[inside], errors[~inside]) for name, inside in compared.items()}
+    status, ranked = judge_gaps(list(gaps.values()), threshold, members)
+    order = [list(gaps)[i] for i, _ in ranked]
+    worst = order[0]
     inside, outside = (root_mean_square(errors[rows]).value for rows in (compared[worst], ~compared[worst]))
-    status: Status = "problem" if proven else "inconclusive" if large or small else "ok"
     opening, advice = {
         "problem": ("The model does worse for one group", "Add training rows of that group."),
         "inconclusive": ("Some groups are too small to judge", "Add test rows of the small groups."),
@@ -82,11 +77,11 @@ def group_errors(evidence: RowEvidence, threshold: float) -> Finding:
     )
 
 
-def _excess(inside: np.ndarray, outside: np.ndarray, alpha: float) -> Estimate:
+def _excess(inside: np.ndarray, outside: np.ndarray) -> Estimate:
     """By what share the first RMSE exceeds the second. The interval is the delta method's, on the logarithm."""
     squares = [errors**2 + 1e-30 for errors in (inside, outside)]
     logarithm = np.log(squares[0].mean() / squares[1].mean()) / 2
     spread = np.sqrt(sum(s.var(ddof=1) / s.mean() ** 2 / len(s) for s in squares)) / 2
-    reach = special.stdtrit(min(map(len, squares)) - 1, 1 - alpha / 2) * spread
+    reach = special.stdtrit(min(map(len, squares)) - 1, 0.975) * spread
     value, low, high = np.expm1([logarithm, logarithm - reach, logarithm + reach]).tolist()
     return Estimate(value, low, high, len(inside))

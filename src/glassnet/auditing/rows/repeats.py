@@ -4,12 +4,14 @@ import numpy as np
 
 from glassnet.auditing.rows.evidence import RowEvidence
 from glassnet.auditing.wording import count, figure
-from glassnet.intervals import proportion
+from glassnet.intervals import Estimate, Z, proportion
 from glassnet.randomness import generator
 from glassnet.render.page import percent
 from glassnet.results import Finding
+from glassnet.status import decide
 
-ENOUGH, LISTED = 20, 10_000
+LISTED = 10_000
+CROWDED = 0.25  # where chance alone repeats this share of the rows, copies cannot be counted
 
 
 def repeats(evidence: RowEvidence, threshold: float) -> Finding:
@@ -23,16 +25,19 @@ def repeats(evidence: RowEvidence, threshold: float) -> Finding:
         dealt[order, column] = values[np.lexsort((draws.random(len(truths)), strata)), column]
     copies, chance = _copies(values, truths, n), float(_copies(dealt, truths, n).mean())
     share, where = proportion(copies), "have a copy in another split" if evidence.others else "repeat an earlier one"
-    problem = share.value - chance >= threshold and share.low > 2 * chance
-    crowded = not problem and chance >= 0.25
+    # Every row is looked at, so the count is exact; only the part of it that chance gives is uncertain.
+    luck = Z * (2 * chance * (1 - chance) / n) ** 0.5
+    excess = Estimate(share.value - chance, share.value - chance - luck, share.value - chance + luck, n)
+    status = decide(excess if chance < CROWDED or excess.low > chance else None, threshold, chance=chance)
+    problem, crowded = status == "problem", status != "problem" and chance >= CROWDED
     summary = f"{copies.sum():,} of the {count(n, 'scored row')} {where}; chance would give {percent(chance)}."
     advice = "Keep one of each, and split the table again. The JSON report lists their lines." * problem
     return Finding(
-        status="problem" if problem else "inconclusive" if n < ENOUGH or crowded else "ok",
+        status=status,
         **figure(share),
         control=chance,
         summary=summary + " The columns have too few values to tell copies from chance." * crowded,
-        advice=advice or "Audit on more rows." * (n < ENOUGH),
+        advice=advice or "Audit on more rows." * (status == "inconclusive" and not crowded),
         measure="Rows with a copy",
         rule=f"A problem if the share that {where} is twice what chance gives, and {percent(threshold)} above it.",
         split=evidence.scored.split,

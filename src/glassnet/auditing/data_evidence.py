@@ -1,0 +1,71 @@
+"""What the checks of the data alone share, each computed once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+
+from glassnet.auditing.running import last_part
+from glassnet.auditing.wording import count
+from glassnet.confounds import Survey
+from glassnet.data import Dataset, Decoded, Frame
+from glassnet.data.photos import open_photo
+from glassnet.render.pictures import short
+
+SHOWN = 192  # px
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DataEvidence:
+    data: Dataset  # every split
+    seed: int
+    thorough: bool
+    words: bool
+    allowed: Sequence[str]  # cues
+    device: torch.device
+    _unreadable: list[dict[str, str]] = field(default_factory=list)
+    unit: ClassVar[str] = "image"
+
+    @cached_property
+    def survey(self) -> Survey:
+        survey = Survey.of(self.data, seed=self.seed, thorough=self.thorough)
+        self._unreadable.extend(survey.data.skipped)
+        return survey
+
+    def name(self, label: int) -> str:
+        return short(self.data.classes[label])
+
+    def whole_photo(self, source: Any) -> np.ndarray:
+        """For the page: all of the stored photo, in a square."""
+        photo = open_photo(source)
+        side = min(max(photo.size), SHOWN)
+        return Frame((side, side), letterbox=True, fill=(255, 255, 255)).view(photo, (side, side))
+
+    def decode(self, data: Dataset, frame: Frame) -> Decoded:
+        """Further images. The report will name those that cannot be read."""
+        images = Decoded.of(data, frame)
+        self._unreadable.extend(images.data.skipped)
+        return images
+
+    def skipped(self) -> tuple[dict[str, str], ...]:
+        """Every image that a check wanted and could not use."""
+        return tuple({(e["path"], e["reason"]): e for e in (*self.data.skipped, *self._unreadable)}.values())
+
+    def about_model(self) -> dict[str, Any]:
+        return {}
+
+    def about_data(self) -> dict[str, Any]:
+        return self._about(self.data)
+
+    def notes(self) -> list[str]:
+        notes = [] if self.about_model() else ["No model was given, so only the data was checked."]
+        if skipped := len(self.skipped()):
+            notes.append(f"{count(skipped, 'image')} could not be used; the end of this report names them.")
+        return notes
+
+    def _about(self, data: Dataset) -> dict[str, Any]:
+        classes = len(np.unique(data.labels))
+        return {"name": last_part(self.data.origin), "split": data.split_names(), "n": len(data), "classes": classes}

@@ -1,0 +1,63 @@
+"""Which of a manifest's other columns could be a confound, and their cells as numbers."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.data import Dataset
+from glassnet.data.cells import days, decimal_marks, is_missing, number
+from glassnet.data.labels import plain
+
+MOST_LEVELS = 50
+# A column that follows the label exactly is the label under another name, unless it says where images came from.
+SOURCE = re.compile(
+    r"\b(site|source|origin|hospital|clinic|cent(er|re)|institution|lab|scanner|device|machine|camera|sensor|"
+    r"manufacturer|vendor|operator|photographer|batch|session|archive|dataset|cohort|location|country|date|year|"
+    r"background|sex|gender|view)s?\b"
+)
+CODE = re.compile(r"(\b(id|idx|index|code|no|number|row)|^)$")  # numbers that measure nothing
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    levels: tuple[str, ...]  # its commonest values; none if it holds measurements
+
+    def features(self, data: Dataset) -> np.ndarray:
+        cells = _cells(data, self.name)
+        if self.levels:
+            return (cells[:, None] == self.levels).astype(np.float32)
+        return np.nan_to_num(_numbers(cells), nan=-np.inf)[:, None]
+
+
+def suspect_columns(data: Dataset) -> dict[str, Column]:
+    """All but the split, the masks, and those that only restate the label: its number, its parent class or a
+    finer one, or a name for each image."""
+    found = {}
+    for name in data.columns:
+        cells, header = _cells(data, name), plain(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.:]", " ", name))
+        filled = np.array([not is_missing(cell) for cell in cells])
+        values, labels = cells[filled], data.labels[filled]
+        levels, pairs = len(set(values)), len(set(zip(values, labels, strict=True)))
+        numbers = _numbers(values)
+        counted = levels == len(values) and (numbers % 1 == 0).all()  # a row's own number
+        measures = (
+            levels > len(set(labels)) and np.isfinite(numbers).mean() > 0.9 and not (counted or CODE.search(header))
+        )
+        restates = pairs in (levels, len(set(labels))) and not measures and not SOURCE.search(header)
+        if levels and not restates and header not in ("split", "mask"):
+            found[name] = Column(name, () if measures else tuple(v for v, _ in Counter(cells).most_common(MOST_LEVELS)))
+    return found
+
+
+def _cells(data: Dataset, name: str) -> np.ndarray:
+    return np.array([plain(str(cell)) for cell in data.columns[name]])
+
+
+def _numbers(cells: np.ndarray) -> np.ndarray:
+    """Numbers or dates; NaN for any other cell. Only their order counts."""
+    mark = "," if decimal_marks(cells) == {","} else "."
+    readings = ((number(c, mark), days(c, day_first=True), days(c, day_first=False)) for c in cells.tolist())
+    return np.array([next((value for value in each if value is not None), np.nan) for each in readings])

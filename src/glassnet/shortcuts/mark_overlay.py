@@ -1,0 +1,74 @@
+"""Whether a recurring patch is laid over the picture or is a part of it.
+
+The scene's light falls on a subject, and a subject moves. So an overlay is a patch of one very colour away from the
+middle, or one that keeps its very place while the subjects do not.
+"""
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from glassnet.masks.backdrop import middle
+from glassnet.shortcuts.mark_template import around, edges, patch_side
+from glassnet.status import FEWEST
+
+ALIKE = 0.06  # two colours this close are the same
+LARGEST = 0.3  # of the image. Carriers that share more of it share a backdrop, or are shots of one scene.
+BEYOND, MIDDLE, OUTER = range(3)
+
+
+def overlay_area(carriers: Tensor, others: Tensor, places: Tensor, *, aligned: bool, fixed: bool) -> np.ndarray | None:
+    """What the carriers share, in a window of twice their size round the places that match; None if it is no overlay.
+
+    `others` are as many images of other classes. `aligned` says that the subjects themselves recur.
+    """
+    if len(carriers) < FEWEST:
+        return None
+    size, side, luck = carriers.shape[2:], patch_side(carriers), len(carriers) ** -0.5
+    plan = torch.from_numpy(np.where(middle(size), MIDDLE, OUTER)).expand(len(carriers), 1, *size)
+    own, rest, zones, own_edges, other_edges = (
+        around(maps, places, (2 * size[0], 2 * size[1])).numpy()
+        for maps in (carriers, others, plan, edges(carriers), edges(others))
+    )
+    zones, core = zones[:, 0], np.zeros(own.shape[2:], dtype=bool)
+    core[tuple(slice(max(centre - side // 2, 0), centre + side // 2 + 1) for centre in size)] = True
+    outer = (zones == OUTER).mean(0) > 0.5
+
+    def having(windows: np.ndarray, colours: np.ndarray, within: float = ALIKE) -> np.ndarray:
+        return (np.abs(windows - colours).max(1) < within) & (zones != BEYOND)
+
+    def steady(colours: np.ndarray, slack: int = 1) -> np.ndarray:
+        """Where the carriers have these colours, and the others mostly do not."""
+        inside, outside = (ndimage.maximum_filter(having(x, colours), slack, axes=(1, 2)).mean(0) for x in (own, rest))
+        return (inside - outside > 0.3 + luck) & (inside > 2 * outside) & having(own, colours).any(0)
+
+    if steady(np.median(own, axis=0)).sum() > LARGEST * size.numel():
+        return None
+    ink = _ink(own[..., core], rest[..., core], 2 * side)
+    painted = steady(ink, 1 if fixed else 3)  # a roaming mark is placed only to a pixel
+    opaque = (painted & core).sum() >= side
+    if opaque and fixed:
+        opaque = outer[painted & core].mean() > 0.5
+    elif opaque:  # follow the colour, which in the tip of a stroke leads into the middle
+        inked = np.stack(
+            [ndimage.binary_propagation(painted & core & x, np.ones((3, 3)), x) for x in having(own, ink, 2 * ALIKE)]
+        )
+        opaque = np.median((inked & (zones == OUTER)).sum((1, 2)) / inked.sum((1, 2)).clip(min=1)) > 0.5
+    outline = (
+        np.minimum(*(np.linalg.norm(x.mean(0), axis=0) for x in (own_edges, own_edges - other_edges))) > 1.6 * luck
+    )
+    if not opaque and not (fixed and not aligned and (outline & core).sum() >= side):
+        return None
+    shared = core | ((painted | outline) & (outer | (not aligned)))
+    parts = ndimage.label(ndimage.maximum_filter(shared, side // 2 | 1))[0]
+    return parts == parts[tuple(size)]
+
+
+def _ink(own: np.ndarray, others: np.ndarray, enough: int) -> np.ndarray:
+    """Of the clearest carriers' colours, the one that most sets the carriers' pixels (N x C x P) apart."""
+    palette = np.unique(own[:2].swapaxes(1, 2).reshape(-1, own.shape[1]), axis=0)[..., None]
+    inside, outside = (
+        (np.abs(x[:, None] - palette).max(2) < ALIKE).sum(2).clip(max=enough).mean(0) for x in (own, others)
+    )
+    return palette[(inside - outside).argmax(), ..., None]
