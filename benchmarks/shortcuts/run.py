@@ -34,6 +34,7 @@ def audited(clf, data, case):
             "status": f.status,
             "classes": f.classes,
             "value": f.value,
+            "interval": f.interval,
             "summary": f.summary,
         }
         for f in findings

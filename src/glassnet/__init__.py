@@ -63,7 +63,7 @@ if TYPE_CHECKING:
     from glassnet.sequential import pad_sequences as pad_sequences
     from glassnet.sequential import to_categorical as to_categorical
     from glassnet.sequential import trace as trace
-    from glassnet.shortcuts import repair as repair
+    from glassnet.shortcuts.repairing import repair as repair
     from glassnet.stickers import sticker as sticker
     from glassnet.tasks import evaluate as evaluate
     from glassnet.tasks import explain as explain
@@ -93,7 +93,7 @@ _PACKAGES = {
         *("feature_maps", "load_model", "pad_sequences", "to_categorical", "trace"),
     ),
     "results": ("Attack", "Explanation", "Finding", "History", "Report", "read_report"),
-    "shortcuts": ("repair",),
+    "shortcuts.repairing": ("repair",),
     "tasks": ("evaluate", "explain", "load", "save", "train"),
 }
 _HOMES = {name: package for package, names in _PACKAGES.items() for name in names}

@@ -1,5 +1,7 @@
 """Several processes under `torchrun`. Each runs the whole job, and they divide its passes through the model."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
@@ -7,11 +9,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
-import torch
-from torch import Tensor
-from torch import distributed as dist
-
 from glassnet.errors import InputError, Unsupported
+from glassnet.lazy import torch
 
 T = TypeVar("T")
 FEWEST = 4  # rows. A probe has fewer: one process may remember its result while another still needs it.
@@ -30,9 +29,9 @@ class Team:
     def share(self, count: int) -> slice:
         return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
 
-    def summed(self, values: Tensor) -> Tensor:
+    def summed(self, values: torch.Tensor) -> torch.Tensor:
         if self.size > 1:
-            dist.all_reduce(values)
+            torch.distributed.all_reduce(values)
         return values
 
 
@@ -52,9 +51,11 @@ def together() -> Iterator[Team]:
         if "TORCHELASTIC_RUN_ID" in os.environ and int(os.environ["WORLD_SIZE"]) > 1:
             if gpus := torch.cuda.device_count():
                 torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
-            dist.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo")
-            stack.callback(dist.destroy_process_group)
-            stack.callback(_TEAM.reset, _TEAM.set(Team(dist.get_rank(), dist.get_world_size())))
+            torch.distributed.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo")
+            stack.callback(torch.distributed.destroy_process_group)
+            stack.callback(
+                _TEAM.reset, _TEAM.set(Team(torch.distributed.get_rank(), torch.distributed.get_world_size()))
+            )
             if not team().leads:
                 stack.enter_context(redirect_stderr(stack.enter_context(open(os.devnull, "w", encoding="utf-8"))))  # noqa: PTH123
         yield team()
@@ -73,7 +74,7 @@ def divided(work: Callable[[slice], T], count: int) -> list[T]:
     finally:
         _TEAM.reset(token)
     results: list = [None] * ours.size
-    dist.all_gather_object(results, own)
+    torch.distributed.all_gather_object(results, own)
     for result in results:
         if isinstance(result, InputError):
             raise result

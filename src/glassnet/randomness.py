@@ -1,11 +1,14 @@
 """Random draws keyed by a seed and a purpose, so that order and batch size change nothing."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-import torch
+
+from glassnet.lazy import torch
 
 
 def generator(seed: int, *keys: str | int | bytes) -> np.random.Generator:

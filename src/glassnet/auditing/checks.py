@@ -1,71 +1,97 @@
 """The table of checks. Among findings of one status, an earlier row is the worse."""
 
-from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
-from typing import Any
 
-from glassnet.auditing.accuracy import accuracy
-from glassnet.auditing.adversarial import adversarial
-from glassnet.auditing.calibration import calibration
-from glassnet.auditing.concepts import concepts
-from glassnet.auditing.confound import confound
-from glassnet.auditing.corruption import corruption
-from glassnet.auditing.duplicates import duplicates
-from glassnet.auditing.explanation import deletion, insertion, randomisation
-from glassnet.auditing.groups import groups
-from glassnet.auditing.labels import labels
 from glassnet.auditing.running import Check
-from glassnet.auditing.shortcut import shortcut
-from glassnet.auditing.slices import slices
 from glassnet.confounds.clues import THRESHOLD as SKILL
 from glassnet.data.corruptions import CORRUPTIONS
+from glassnet.lazy import later
 from glassnet.results.ranking import SURVIVES
-from glassnet.shortcuts import CUES
-from glassnet.shortcuts.reliance import THRESHOLD as SHARE
+from glassnet.shortcuts.cues import CUES
+from glassnet.shortcuts.cues import THRESHOLD as SHARE
 
 UNTRUSTED = "The model's heat maps cannot be trusted."
 LAYERS, MASKS = attrgetter("clf.map_layer"), attrgetter("diagnosis.pool.masks")
 
 
-def cue_check(name: str, headline: str, needs: tuple[Callable[[Any], object], ...] = ()) -> dict[str, Check]:
-    return {f"shortcut.{name}": Check("bias", name.capitalize(), partial(shortcut, name), SHARE, headline, needs)}
+def cue_check(name: str, headline: str, needs_masks: bool = False) -> Check:
+    run = partial(later("auditing.shortcut:shortcut"), name)
+    return Check("bias", name.capitalize(), run, SHARE, headline, (MASKS,) * needs_masks)
 
 
 CHECKS = {
-    **{
-        key: check
-        for name, cue in reversed(CUES.items())
-        for key, check in cue_check(name, cue.headline, (MASKS,) * (name in ("background", "colour"))).items()
-    },
+    **{f"shortcut.{name}": cue_check(name, kind.headline, kind.needs_masks) for name, kind in reversed(CUES.items())},
     "shortcut.confound": Check(
-        "bias", "Confound", confound, SKILL, "Something other than the subject gives the label away.", needs_model=False
+        "bias",
+        "Confound",
+        later("auditing.confound:confound"),
+        SKILL,
+        "Something other than the subject gives the label away.",
+        needs_model=False,
     ),
-    "accuracy": Check("reliability", "Accuracy", accuracy, 0.5, "The model fails on whole classes.", better=1),
+    "accuracy": Check(
+        "reliability",
+        "Accuracy",
+        later("auditing.accuracy:accuracy"),
+        0.5,
+        "The model fails on whole classes.",
+        better=1,
+    ),
     "data.duplicates": Check(
-        "reliability", "Copies", duplicates, 0.01, "Some scored images are copies.", needs_model=False
+        "reliability",
+        "Copies",
+        later("auditing.duplicates:duplicates"),
+        0.01,
+        "Some scored images are copies.",
+        needs_model=False,
     ),
-    "groups": Check("bias", "Groups", groups, 0.1, "The model does worse for some groups."),
-    "slices": Check("bias", "Weak slices", slices, 0.2, "The model fails on a particular kind of image."),
-    "data.labels": Check("reliability", "Wrong labels", labels, 0.02, "Many labels look wrong."),
+    "groups": Check("bias", "Groups", later("auditing.groups:groups"), 0.1, "The model does worse for some groups."),
+    "slices": Check(
+        "bias", "Weak slices", later("auditing.slices:slices"), 0.2, "The model fails on a particular kind of image."
+    ),
+    "data.labels": Check(
+        "reliability", "Wrong labels", later("auditing.labels:labels"), 0.02, "Many labels look wrong."
+    ),
     **{
         f"corruption.{name}": Check(
             "reliability",
             "JPEG" if name == "jpeg" else name.capitalize(),
-            partial(corruption, name),
+            partial(later("auditing.corruption:corruption"), name),
             0.1,
             f"A mild change breaks the model: {name}.",
         )
         for name in CORRUPTIONS
     },
-    "calibration": Check("reliability", "Calibration", calibration, 0.1, "The model's confidence is misleading."),
+    "calibration": Check(
+        "reliability",
+        "Calibration",
+        later("auditing.calibration:calibration"),
+        0.1,
+        "The model's confidence is misleading.",
+    ),
     "adversarial": Check(
-        "reliability", "Invisible changes", adversarial, 0.5, "An invisible change can fool the model.", advisory=True
+        "reliability",
+        "Invisible changes",
+        later("auditing.adversarial:adversarial"),
+        0.5,
+        "An invisible change can fool the model.",
+        advisory=True,
     ),
-    "explanation.deletion": Check("understanding", "Heat maps", deletion, 0.0, UNTRUSTED, better=1),
-    "explanation.insertion": Check("understanding", "Heat maps: enough alone", insertion, 0.0, UNTRUSTED, better=1),
+    "explanation.deletion": Check(
+        "understanding", "Heat maps", later("auditing.explanation:deletion"), 0.0, UNTRUSTED, better=1
+    ),
+    "explanation.insertion": Check(
+        "understanding", "Heat maps: enough alone", later("auditing.explanation:insertion"), 0.0, UNTRUSTED, better=1
+    ),
     "explanation.randomisation": Check(
-        "understanding", "Heat maps: tied to the weights", randomisation, SURVIVES, UNTRUSTED
+        "understanding",
+        "Heat maps: tied to the weights",
+        later("auditing.explanation:randomisation"),
+        SURVIVES,
+        UNTRUSTED,
     ),
-    "explanation.concepts": Check("understanding", "Concepts", concepts, 0.0, needs=(LAYERS,), better=0),
+    "explanation.concepts": Check(
+        "understanding", "Concepts", later("auditing.concepts:concepts"), 0.0, needs=(LAYERS,), better=0
+    ),
 }

@@ -1,7 +1,6 @@
 """`gn.compare`"""
 
 from glassnet.auditing.checks import CHECKS
-from glassnet.auditing.rows import CLASS_CHECKS
 from glassnet.files import PathLike
 from glassnet.results import Finding, Report, read_report
 from glassnet.results.comparison import Change, Comparison, Verdict
@@ -31,7 +30,7 @@ def _verdict(old: Finding | None, new: Finding | None) -> Verdict:
     status = WORST_FIRST.index(new.status) - WORST_FIRST.index(old.status)
     figure = 0
     if old.interval and new.interval and old.measure == new.measure:
-        check = (CHECKS | CLASS_CHECKS).get(new.check)  # a cue of the user's own is in no table
+        check = CHECKS.get(new.check)  # in a table's leak, and in a cue of the user's own, less is better
         figure = (check.better if check else -1) * (
             (new.interval[0] > old.interval[1]) - (new.interval[1] < old.interval[0])
         )

@@ -2,25 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from glassnet.auditing.data_evidence import DataEvidence
-from glassnet.auditing.evidence import Evidence
 from glassnet.auditing.wording import bar, figure
 from glassnet.confounds.baseline import Guesses
 from glassnet.confounds.clues import IN_WORDS, ONE_CLASS, Clue, find_clues, worst_first
-from glassnet.confounds.siglip import Siglip
 from glassnet.confounds.survey import blind_skills, sample
 from glassnet.confounds.views import Glances
 from glassnet.confounds.words import Attribute, Words
+from glassnet.data.photos import THUMBNAIL
 from glassnet.errors import Unsupported
 from glassnet.intervals import less
-from glassnet.masks.finding import THUMBNAIL
 from glassnet.render.exhibits import Bars, Card, Exhibit, Gallery, Table, Tile
 from glassnet.render.page import percent
 from glassnet.results import Finding
 from glassnet.status import Status, best, decide, worst
+
+if TYPE_CHECKING:
+    from glassnet.auditing.evidence import Evidence
 
 SEES = {"border": "the outer 5% of each picture", "file": "each file's size and format"}
 NAMES = {
@@ -50,7 +52,7 @@ def confound(evidence: DataEvidence, threshold: float) -> Finding:
     advice = ADVICE if status == "problem" else "Look at the pictures, and audit on more images of each class."
     if lead.whole_picture:
         advice = "If these are scenes or surfaces, record that with --allow background."
-    if raised and isinstance(evidence, Evidence) and (held := _held_out(evidence, words, clues)):
+    if raised and evidence.with_model and (held := _held_out(evidence.with_model, words, clues)):
         status, summary = best([status, held[0]]), f"{summary} {held[1]}"
     classes = dict.fromkeys(clue.label for clue in raised if clue.label is not None)
     return Finding(
@@ -95,13 +97,15 @@ def _words(evidence: DataEvidence) -> tuple[Words | None, str]:
     """For photos, unless the user declines; else why there are none."""
     if not evidence.words or evidence.survey.usual_side <= THUMBNAIL:
         return None, ""
+    from glassnet.confounds.siglip import Siglip
+
     try:
         return Words(evidence.survey, Siglip(evidence.device)), ""
     except Unsupported as reason:
         return None, f"The search for a cause in words was skipped: {reason}"
 
 
-def _held_out(evidence: Evidence, words: Words | None, clues: Sequence[Clue]) -> tuple[Status, str] | None:
+def _held_out(evidence: "Evidence", words: Words | None, clues: Sequence[Clue]) -> tuple[Status, str] | None:
     """Whether the scored split clears the model. Single images that a baseline gets wrong do not: they may have
     every other mark of their source. It takes a whole set on which each clue is near chance."""
     survey, scored, raised = evidence.survey, evidence.scored.data, [clue for clue in clues if clue.status != "ok"]

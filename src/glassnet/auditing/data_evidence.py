@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-import torch
 
 from glassnet.auditing.running import last_part
 from glassnet.auditing.wording import count
@@ -14,6 +13,9 @@ from glassnet.confounds import Survey
 from glassnet.data import Dataset, Decoded, Frame
 from glassnet.data.photos import open_photo
 from glassnet.render.pictures import short
+
+if TYPE_CHECKING:
+    from glassnet.auditing.evidence import Evidence
 
 SHOWN = 192  # px
 
@@ -25,9 +27,13 @@ class DataEvidence:
     thorough: bool
     words: bool
     allowed: Sequence[str]  # cues
-    device: torch.device
+    device: str | None  # for the encoders
     _unreadable: list[dict[str, str]] = field(default_factory=list)
     unit: ClassVar[str] = "image"
+
+    @property
+    def with_model(self) -> "Evidence | None":
+        return None
 
     @cached_property
     def survey(self) -> Survey:
@@ -61,7 +67,7 @@ class DataEvidence:
         return self._about(self.data)
 
     def notes(self) -> list[str]:
-        notes = [] if self.about_model() else ["No model was given, so only the data was checked."]
+        notes = [] if self.with_model else ["No model was given, so only the data was checked."]
         if skipped := len(self.skipped()):
             notes.append(f"{count(skipped, 'image')} could not be used; the end of this report names them.")
         return notes

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from glassnet.auditing.data_evidence import DataEvidence
-from glassnet.auditing.evidence import Evidence
 from glassnet.auditing.wording import count, figure
 from glassnet.data import Dataset
 from glassnet.data.copies import THUMBNAIL, find_copies
@@ -22,8 +21,8 @@ LISTED = 10_000
 
 
 def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
-    everything = evidence.data
-    scored = evidence.scored.data if isinstance(evidence, Evidence) else everything.scored()
+    everything, graded = evidence.data, evidence.with_model
+    scored = graded.scored.data if graded else everything.scored()
     others = everything[~np.isin(everything.splits, np.unique(scored.splits))]
     left_out = 0 if evidence.thorough else max(len(others) - MOST, 0)
     others = others[np.sort(others.shuffled_rows(evidence.seed)[left_out:])] if len(others) else others
@@ -46,8 +45,8 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
             f"the data has {count(len(sets), 'set')} of copies in all."
         )
     scores: dict[str, Any] = {}
-    if isinstance(evidence, Evidence):
-        right = evidence.predicted == evidence.labels
+    if graded:
+        right = graded.predicted == graded.labels
         scores = {
             "accuracy": float(right.mean()),
             "accuracy_without": asdict(proportion(right[kept])) if kept.any() else None,

@@ -23,8 +23,8 @@ from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.page import percent
 from glassnet.render.pictures import picture
 from glassnet.results import Evaluation
-from glassnet.shortcuts import Diagnosis
-from glassnet.shortcuts.custom import Edit
+from glassnet.shortcuts.cues import Edit
+from glassnet.shortcuts.diagnosis import Diagnosis
 from glassnet.shortcuts.pool import Pool
 
 SAMPLE = 64  # images for each check other than accuracy and the shortcut tests
@@ -46,7 +46,13 @@ class Evidence(DataEvidence, Graded):
         memberships(data.scored(), settings["groups"])  # a wrong column is told before the images are read
         data = match_classes(clf, data)
         scored = Decoded.of(data.scored(), clf.frame)
-        return cls(clf=clf, data=data, scored=scored, device=clf.device, _unreadable=[*scored.data.skipped], **settings)
+        return cls(
+            clf=clf, data=data, scored=scored, device=str(clf.device), _unreadable=[*scored.data.skipped], **settings
+        )
+
+    @property
+    def with_model(self) -> Self:
+        return self
 
     @cached_property
     def logits(self) -> np.ndarray:

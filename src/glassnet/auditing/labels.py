@@ -11,7 +11,7 @@ from glassnet.render.exhibits import Card, Gallery
 from glassnet.render.page import percent
 from glassnet.render.pictures import picture
 from glassnet.results import Finding
-from glassnet.shortcuts.diagnosis import CONFOUND
+from glassnet.shortcuts.cues import CONFOUND
 from glassnet.status import decide
 
 LISTED = 10_000

@@ -60,13 +60,13 @@ def audit(
     from glassnet.data.reading import check_exists
     from glassnet.distributed import together
     from glassnet.results.report import matching, named_by, report_paths
-    from glassnet.shortcuts.diagnosis import own_cues
+    from glassnet.shortcuts.cues import own_cues
 
     if more_groups and not groups:  # they are the columns after the first in `--groups sex age`
         raise InputError(f"audit takes one MODEL and one DATA, but {more_groups[0]!r} came as well. Leave it out.")
     if not data:
         model, data = replace(model, model=""), _data_alone(model)
-    page, _ = report_paths(out, [*model.files, data])
+    page, _ = report_paths(out, [*model.files, data] if model.model else [data])
     check_exists(data)
     with together() as team:
         loaded, edits = model.open() if model.model else None, own_cues(options.edits(cue))

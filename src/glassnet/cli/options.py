@@ -180,10 +180,10 @@ def sides(text: str | None, option: str) -> int | list[int] | None:
 
 def edits(cues: list[str] | None) -> dict[str, Any]:
     """The functions that --cue names."""
-    from glassnet.loading.from_python import named_in
-
     found = {}
     for cue in cues or []:
+        from glassnet.loading.from_python import named_in
+
         file, _, name = cue.rpartition(":")
         if not file.lower().endswith(".py") or name in found:
             raise InputError(f"--cue is {cue!r}. Write it as file.py:function, with another function's name each time.")

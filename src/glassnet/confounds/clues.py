@@ -66,5 +66,5 @@ def _explained(survey: Survey, borders: list[Clue]) -> list[Clue]:
     for clue in borders:
         tint = border_tint(colours, survey.data.labels, leader if clue.label is None else clue.label)
         clue = replace(clue, tint=tint, cues=frozenset(["background"] + ["colour"] * tint.all_over))
-        found.append(clue if survey.has_subjects else replace(clue, status="inconclusive", whole_picture=True))
+        found.append(replace(clue, status="inconclusive", whole_picture=True) if survey.is_all_subject else clue)
     return found

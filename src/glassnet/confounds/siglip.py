@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 from torch import Tensor
 
-from glassnet.classifier.devices import has_bfloat16
+from glassnet.classifier.devices import has_bfloat16, pick_device
 from glassnet.data.decoded import chunks
 from glassnet.errors import InputError
 from glassnet.files import cache_folder, replacing
@@ -32,9 +32,9 @@ CACHE_VECTORS = 20_000  # about 60 MB
 class Siglip:
     """Vectors are cached under a hash of the pixels or the text, so a second audit of the data needs no network."""
 
-    def __init__(self, device: torch.device) -> None:
+    def __init__(self, device: str | None) -> None:
         self.folder = fetch(MODEL, FILES, purpose="names a confound in words", megabytes=815)
-        self.device = device
+        self.device = pick_device(device)
         try:
             self._known = load_file(_cache_file())
         except (OSError, SafetensorError):

@@ -1,23 +1,22 @@
 """The sample of a data set that the blind baselines are fitted to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from glassnet.confounds.baseline import Baseline, Guesses, Skills
 from glassnet.confounds.columns import Column, suspect_columns
+from glassnet.confounds.shots import find_shots
 from glassnet.confounds.views import BAND, SIDE, Glances, levels, views
-from glassnet.data import Dataset, Decoded
-from glassnet.data.copies import THUMBNAIL, find_copies, joined
+from glassnet.data import Dataset
 from glassnet.data.dataset import rank_in_class
 from glassnet.errors import Unsupported
 
 IMAGES, FEWEST_EACH, MOST_EACH = 900, 40, 200
+THOROUGH = 10  # times as many
 FOLDS = 8
 STANDS_OUT = 0.4  # a skill
-LIKENESSES, BURST = 3, 5  # of an image's closest likenesses, those within this many places are of its burst
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class Survey:
         trained = data.splits == "train"
         inside, outside = (np.bincount(data.labels, side) for side in (trained, ~trained))
         data = data[trained] if (inside >= np.minimum(outside, FEWEST_EACH)).all() else data
-        glances = Glances.of(data if thorough else sample(data, seed))
+        glances = Glances.of(sample(data, seed, times=THOROUGH if thorough else 1))
         if len(np.unique(glances.data.labels)) < 2:
             raise Unsupported("The images that can be read are all of one class.")
         return cls(glances, seed)
@@ -78,20 +77,7 @@ class Survey:
 
     @cached_property
     def shots(self) -> np.ndarray:
-        """A number for each image, shared by near-duplicates and by the frames of one burst or video: files that
-        lie close together in their class, and are each other's closest likenesses."""
-        copies, labels = (
-            find_copies(Decoded.of(replace(self.data, sources=self.glances.thumbnails), THUMBNAIL)),
-            self.data.labels,
-        )
-        links = [np.stack([np.arange(len(copies)), np.unique(copies, return_index=True)[1][copies]])]
-        for label in np.unique(labels):
-            rows = np.flatnonzero(labels == label)
-            looks = np.hstack([self._features[view][rows] for view in ("corners", "thumbnail")])
-            alike = KDTree(looks).query(looks, range(1, min(LIKENESSES + 1, len(rows)) + 1), p=1)[1]
-            own, turn = np.nonzero(np.abs(alike - np.arange(len(rows))[:, None]) <= min(BURST, len(rows) // FOLDS))
-            links.append(rows[np.stack([own, alike[own, turn]])])
-        return joined(np.concatenate(links, axis=1), len(labels))
+        return find_shots(self.glances, 1 / FOLDS)
 
     @cached_property
     def folds(self) -> np.ndarray:
@@ -103,26 +89,28 @@ class Survey:
         return np.where(sizes[self.shots] <= counts * 3 / 4, folds[first][self.shots], folds)
 
     @cached_property
-    def has_subjects(self) -> bool:
-        """Whether the middle of a picture can be told from its side at the same height. In a scene or on a surface
-        it hardly can."""
-        band = self.glances.colours[:, :, BAND]
+    def is_all_subject(self) -> bool:
+        """Whether the whole picture may be the subject, as in a scene or on a surface: its middle can hardly be told
+        from its side at the same height, and tells the class about as well as the border does."""
+        band, labels = self.glances.colours[:, :, BAND], self.data.labels
         width = BAND.stop - BAND.start
         side = np.where(np.arange(len(band))[:, None, None, None] % 2, band[..., :width], band[..., SIDE - width :])
-        parts = [
+        middle, beside = (
             np.hstack([levels(x), levels(np.abs(np.diff(x))), levels(np.abs(np.diff(x, axis=2)))])
             for x in (band[..., BAND], side)
-        ]
-        changes, places = np.vstack([parts[0] - parts[1], parts[1] - parts[0]]), np.repeat([0, 1], len(band))
-        return (
-            Guesses(Baseline(changes, places, np.tile(self.folds, 2)).predicted, places).skills[None].value
-            >= STANDS_OUT
         )
+        places = np.repeat([0, 1], len(band))
+        apart = _skill(np.vstack([middle - beside, beside - middle]), places, np.tile(self.folds, 2))
+        return apart < STANDS_OUT and _skill(middle, labels, self.folds) >= 0.75 * self.skills["border"][None].value
 
 
-def sample(data: Dataset, seed: int) -> Dataset:
+def _skill(features: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> float:
+    return Guesses(Baseline(features, labels, folds).predicted, labels).skills[None].value
+
+
+def sample(data: Dataset, seed: int, *, times: int = 1) -> Dataset:
     """Evenly from the classes, in the data's own order."""
-    each = np.clip(IMAGES // len(np.unique(data.labels)), FEWEST_EACH, MOST_EACH)
+    each = times * np.clip(IMAGES // len(np.unique(data.labels)), FEWEST_EACH, MOST_EACH)
     rows = data.shuffled_rows(seed)
     return data[np.sort(rows[rank_in_class(data.labels[rows]) < each])]
 

@@ -91,7 +91,7 @@ def working_copy(photo: Image.Image, side: int = WORKING) -> np.ndarray:
 def grain(photo: np.ndarray) -> np.ndarray:
     """Sharpness at three scales, the noise in the quietest parts, colour noise, and the strength of JPEG's grid.
 
-    All are logarithms, and all but the noise are ratios, so that exposure and contrast play no part.
+    All but the noise are ratios, so that exposure, contrast and cast play no part.
     """
     top, left = (max(side - CROP, 0) // 16 * 8 for side in photo.shape[:2])  # on JPEG's grid
     crop = photo[top : top + CROP, left : left + CROP]
@@ -102,13 +102,17 @@ def grain(photo: np.ndarray) -> np.ndarray:
     steps = [side[1:] - side[:-1] for side in sides]
     finest = [np.diff(step, 2, axis=0) for step in steps]
     wider = ([side[reach:] - side[:-reach] for side in sides] for reach in (2, 5))
-    fine, near, middle, far, colour = (
+    fine, near, middle, far = (
         np.log(sum(np.vdot(part, part) for part in parts) / grey.size + 0.3) / 2  # 0.3: the noise of rounding
-        for parts in (finest, steps, *wider, [np.diff(first - last, 2, axis=0)])
+        for parts in (finest, steps, *wider)
+    )
+    red, blue = (np.diff(channel, 2, axis=0) for channel in (first, last))
+    speckle = 1 - (np.vdot(red, blue) + red.size) / np.sqrt(
+        (np.vdot(red, red) + red.size) * (np.vdot(blue, blue) + red.size)
     )
     patches = np.abs(finest[0]).ravel()[: finest[0].size // 16 * 16].reshape(-1, 16) @ np.ones(16, np.float32)
     quiet = np.log(np.sort(patches)[len(patches) // 5] / 16 + 1)
-    return np.array([fine - near, near - middle, middle - far, quiet, colour - far, _blockiness(steps)], np.float32)
+    return np.array([fine - near, near - middle, middle - far, quiet, speckle, _blockiness(steps)], np.float32)
 
 
 def _blockiness(steps: list[np.ndarray]) -> float:

@@ -6,18 +6,20 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from glassnet.confounds.baseline import excess
-from glassnet.confounds.siglip import Siglip
 from glassnet.confounds.survey import Survey
 from glassnet.data import Dataset
 from glassnet.data.dataset import rank_in_class
 from glassnet.data.labels import plain
 from glassnet.data.photos import open_photo
 from glassnet.intervals import Estimate
+
+if TYPE_CHECKING:
+    from glassnet.confounds.siglip import Siglip
 
 SEARCHED, CONFIRMED = 16, 32  # images of a class
 MOST_CLASSES, MOST_PHRASES = 12, 8
@@ -77,7 +79,7 @@ def vocabulary() -> dict[str, Any]:
 @dataclass(frozen=True, eq=False)
 class Words:
     survey: Survey
-    siglip: Siglip
+    siglip: "Siglip"
 
     @cached_property
     def classes(self) -> list[int]:

@@ -22,7 +22,9 @@ def find_copies(thumbnails: Decoded) -> np.ndarray:
     Two handwritten ones can be closer than a photo and its copy, so a near pair must also stand apart from
     the images round it.
     """
-    prints = np.concatenate([fingerprints(pixels.numpy()) for _, pixels in thumbnails.batches(512, "Fingerprinting")])
+    prints = np.concatenate(
+        [fingerprints(thumbnails.levels(rows) / np.float32(255)) for rows in chunks(np.arange(len(thumbnails)), 512)]
+    )
     prints, members = np.unique(prints, axis=0, return_inverse=True)
     centred, count = prints - prints.mean(0), min(NEIGHBOURS + 1, len(prints))
     main = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -SEARCHED:]
@@ -33,13 +35,9 @@ def find_copies(thumbnails: Decoded) -> np.ndarray:
         limits = np.clip(APART * distances.max(axis=1, keepdims=True), SAME, NEAR)
         first, second = np.nonzero(distances <= limits)
         pairs.append([rows[first], candidates[first, second]])
-    return joined(np.concatenate(pairs, axis=1), len(prints))[members.ravel()]
-
-
-def joined(pairs: np.ndarray, count: int) -> np.ndarray:
-    """A group's number for each of `count` things, from the pairs (2 x P) that belong together."""
-    links = coo_array((np.ones(pairs.shape[1], dtype=bool), tuple(pairs)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
+    ends = np.concatenate(pairs, axis=1)
+    links = coo_array((np.ones(ends.shape[1], dtype=bool), tuple(ends)), shape=(len(prints),) * 2)
+    return connected_components(links, directed=False)[1][members.ravel()]
 
 
 def fingerprints(pixels: np.ndarray) -> np.ndarray:

@@ -1,14 +1,16 @@
 """What ordinary life does to a photo. Lengths are shares of the image's side, so a level means the same at any size."""
 
+from __future__ import annotations
+
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from PIL import Image
 from scipy import ndimage
-from torch import Tensor
+
+from glassnet.lazy import torch
 
 Draws = np.random.Generator
 
@@ -20,7 +22,7 @@ class Corruption:
     unit: str  # a format for a level
     meaning: str  # what a level measures
 
-    def apply(self, pixels: Tensor, strength: float, draws: Sequence[Draws]) -> Tensor:
+    def apply(self, pixels: torch.Tensor, strength: float, draws: Sequence[Draws]) -> torch.Tensor:
         """A batch on the CPU, with a generator for each image."""
         images = [self.edit(image, strength, each) for image, each in zip(pixels.numpy(), draws, strict=True)]
         return torch.from_numpy(np.stack(images)).float().clamp(0, 1)
@@ -102,7 +104,7 @@ CORRUPTIONS = {
 MILD = 2  # the levels that any camera may bring
 
 
-def corrupt_at_random(pixels: Tensor, draws: Draws) -> Tensor:
+def corrupt_at_random(pixels: torch.Tensor, draws: Draws) -> torch.Tensor:
     """For training: half of the images get one corruption each, at any level but the severest."""
     edited, kinds = pixels.cpu().clone(), list(CORRUPTIONS.values())
     for row in np.flatnonzero(draws.random(len(pixels)) < 0.5):

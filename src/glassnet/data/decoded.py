@@ -1,5 +1,9 @@
 """A data set in a model's frame: decoded once if it fits in memory, streamed otherwise."""
 
+from __future__ import annotations
+
+import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -7,13 +11,12 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from glassnet.data.dataset import Dataset
 from glassnet.data.frame import Frame
 from glassnet.data.photos import Unreadable, open_photo
 from glassnet.errors import InputError
+from glassnet.lazy import torch
 from glassnet.progress import note, track
 
 T = TypeVar("T")
@@ -31,7 +34,7 @@ class Decoded:
     stored: np.ndarray | None  # N x C x H x W uint8; None when streamed
 
     @classmethod
-    def of(cls, data: Dataset, frame: Frame) -> "Decoded":
+    def of(cls, data: Dataset, frame: Frame) -> Decoded:
         shape = (frame.channels, *frame.size)
         if data.sources.shape[1:] == (*frame.size, frame.channels):
             return cls(data, frame, data.sources.transpose(0, 3, 1, 2))
@@ -49,21 +52,27 @@ class Decoded:
     def __len__(self) -> int:
         return len(self.data)
 
-    def __getitem__(self, rows: np.ndarray) -> "Decoded":
+    def __getitem__(self, rows: np.ndarray) -> Decoded:
         return Decoded(self.data[rows], self.frame, None if self.stored is None else self.stored[rows])
 
-    def pixels(self, rows: np.ndarray) -> Tensor:
+    def pixels(self, rows: np.ndarray) -> torch.Tensor:
         """N x C x H x W in 0..1."""
+        return torch.from_numpy(self.levels(rows)).contiguous() / 255
+
+    def levels(self, rows: np.ndarray) -> np.ndarray:
+        """N x C x H x W, uint8."""
         if self.stored is not None:
-            return torch.from_numpy(self.stored[rows]).contiguous() / 255
+            return self.stored[rows]
         images = []
         for image in _in_threads(self.data.sources[rows], partial(_cut, self.frame)):
             if isinstance(image, Unreadable):  # it was readable when the job began
                 raise image
             images.append(image)
-        return torch.from_numpy(np.stack(images)) / 255
+        return np.stack(images)
 
-    def batches(self, size: int, description: str, rows: slice = slice(None)) -> Iterator[tuple[np.ndarray, Tensor]]:
+    def batches(
+        self, size: int, description: str, rows: slice = slice(None)
+    ) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
         """The rows and pixels of each batch, in order."""
         parts = chunks(np.arange(len(self))[rows], size)
         if self.stored is None:
@@ -71,7 +80,9 @@ class Decoded:
         return ((part, self.pixels(part)) for part in track(parts, description))
 
 
-def read_ahead(parts: Sequence[T], read: Callable[[T], Tensor], description: str) -> Iterator[tuple[T, Tensor]]:
+def read_ahead(
+    parts: Sequence[T], read: Callable[[T], torch.Tensor], description: str
+) -> Iterator[tuple[T, torch.Tensor]]:
     """Each part with its pixels. A thread decodes the next part while the caller works on this one."""
     with ThreadPoolExecutor(1) as thread:
         coming = None
@@ -119,6 +130,7 @@ def _in_threads(sources: np.ndarray, read: Callable[[Any], T]) -> Iterator[T | U
         except Unreadable as error:
             return error
 
-    with ThreadPoolExecutor(min(torch.get_num_threads(), MAX_THREADS)) as threads:
+    cores = torch.get_num_threads() if "torch" in sys.modules else os.cpu_count() or 1
+    with ThreadPoolExecutor(min(cores, MAX_THREADS)) as threads:
         for rows in chunks(np.arange(len(sources)), CHUNK):
             yield from threads.map(one, rows)

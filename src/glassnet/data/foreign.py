@@ -1,5 +1,7 @@
 """The data sets of torch, torchvision and Hugging Face. An image is fetched when it is needed."""
 
+from __future__ import annotations
+
 import copy
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -9,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from PIL import Image
 
 from glassnet.data.arrays import labelled
@@ -19,6 +20,7 @@ from glassnet.data.labels import plain
 from glassnet.data.manifest import LABEL
 from glassnet.data.photos import Source, Unreadable
 from glassnet.errors import InputError, first_line, some
+from glassnet.lazy import torch
 from glassnet.progress import note, track
 
 

@@ -1,22 +1,23 @@
 """Whatever a user passes as `images`, as a list of single images, then as pixels."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-import torch
 from PIL import Image
-from torch import Tensor
 
 from glassnet.data.decoded import announce_skipped
 from glassnet.data.folders import image_files
 from glassnet.data.frame import Frame
 from glassnet.data.photos import Source, Unreadable, check_unit_range, open_photo
 from glassnet.errors import InputError
+from glassnet.lazy import torch
 
-Images = str | os.PathLike[str] | Image.Image | np.ndarray | Tensor | Iterable[Any]
+Images = str | os.PathLike[str] | Image.Image | np.ndarray | Iterable[Any]  # a tensor is iterable
 
 
 def list_images(images: Images, *, channels: int) -> list[Source]:
@@ -28,7 +29,7 @@ def list_images(images: Images, *, channels: int) -> list[Source]:
         found: list[Source] = list(image_files(path)) if path.is_dir() else [path]
     elif isinstance(images, Image.Image):
         found = [images]
-    elif isinstance(images, Tensor):
+    elif isinstance(images, torch.Tensor):
         tensor = images.detach().cpu()
         return list_images((tensor.float() if tensor.is_floating_point() else tensor).numpy(), channels=channels)
     elif isinstance(images, np.ndarray) and images.dtype.kind not in "OU":
@@ -63,12 +64,12 @@ def channels_last(batch: np.ndarray) -> np.ndarray:
     )
 
 
-def to_pixels(sources: list[Source], frame: Frame) -> Tensor:
+def to_pixels(sources: list[Source], frame: Frame) -> torch.Tensor:
     """N x C x H x W in 0..1."""
     return torch.stack([_pixels(source, frame) for source in sources])
 
 
-def _pixels(source: Source, frame: Frame) -> Tensor:
+def _pixels(source: Source, frame: Frame) -> torch.Tensor:
     fits = isinstance(source, np.ndarray) and source.shape == (*frame.size, frame.channels)
     if fits and isinstance(source, np.ndarray) and source.dtype.kind == "f":  # kept finer than 8 bits
         check_unit_range(source)

@@ -26,6 +26,8 @@ TURNS = {  # what each EXIF orientation asks for
     8: Image.Transpose.ROTATE_90,
 }
 
+THUMBNAIL = 64  # px. An image no longer than this has little detail for a pretrained encoder to see.
+
 Source = Path | np.ndarray | Image.Image
 
 

@@ -1,12 +1,14 @@
 """A DATA argument, whatever its kind, as a `Dataset`."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
-import torch
 
 from glassnet.data import tables
 from glassnet.data.arrays import IDX_IMAGES, from_arrays, read_digits, read_idx_folder, read_npz
@@ -17,9 +19,10 @@ from glassnet.data.manifest import read_manifest
 from glassnet.data.mask_files import attach_masks
 from glassnet.errors import InputError, some
 from glassnet.files import PathLike
+from glassnet.lazy import torch
 from glassnet.progress import note
 
-Data = PathLike | Dataset | tuple | torch.utils.data.Dataset  # or a Hugging Face data set
+Data: TypeAlias = "PathLike | Dataset | tuple | torch.utils.data.Dataset"  # or a Hugging Face data set
 
 BUILT_IN = {"digits": read_digits}
 FILE_SUFFIXES = (".npz", *tables.SUFFIXES)
@@ -31,7 +34,7 @@ def read_data(
     """Class folders, a folder of splits, a manifest, .npz, IDX files, `digits`, or (images, labels)."""
     if isinstance(data, Dataset):
         found = data
-    elif is_foreign(data):
+    elif not isinstance(data, str | os.PathLike) and is_foreign(data):
         found = read_foreign(data, target)
     elif isinstance(data, tuple) and len(data) == 2:
         found = from_arrays(np.asarray(data[0]), np.asarray(data[1]))

@@ -9,8 +9,8 @@ from glassnet.lessons.textured_digits import textured_digits
 from glassnet.progress import note
 from glassnet.results import Report
 from glassnet.results.report import report_paths
-from glassnet.shortcuts import repair
 from glassnet.shortcuts.outcome import Repair, picture_path
+from glassnet.shortcuts.repairing import repair
 from glassnet.tasks import train
 
 

@@ -14,7 +14,7 @@ from scipy import ndimage
 from glassnet.data import Decoded
 from glassnet.data.decoded import chunks
 from glassnet.data.mask_files import given_masks
-from glassnet.data.photos import open_photo
+from glassnet.data.photos import THUMBNAIL, open_photo
 from glassnet.distributed import divided, team
 from glassnet.errors import Unsupported
 from glassnet.masks.backdrop import backdrop_masks, has_backdrop, middle
@@ -24,7 +24,6 @@ from glassnet.masks.refine import refine
 from glassnet.progress import track
 
 PROBE_IMAGES = 200
-THUMBNAIL = 64  # px
 MARGIN = 0.02  # of the image's side, added round everything that might be object
 
 

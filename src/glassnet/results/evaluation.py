@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from glassnet.files import PathLike, to_json, write_text
 from glassnet.intervals import Estimate, proportion
@@ -67,6 +66,8 @@ class Evaluation:
         """Of two classes: the chance that an example of the second scores above one of the first."""
         if self.margins is None or len(np.unique(self.labels)) < 2:
             return None
+        from scipy.stats import rankdata
+
         second = self.labels == 1
         return float((rankdata(self.margins)[second].mean() - (second.sum() + 1) / 2) / (~second).sum())
 

@@ -23,7 +23,6 @@ class Background(Cue):
     """The object is pasted into the donor's scene or, without masks, the picture's middle into the donor's."""
 
     noun = "background"
-    headline = "The model relies on the background."
     advice = "Add training images of each class on the other classes' backgrounds"
     view = "border"
     tied = 0.5  # more of the subject often lies round it, so even clean photos show a weak tie and follow a swap

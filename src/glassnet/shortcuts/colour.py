@@ -20,7 +20,6 @@ class Colour(Cue):
     a stop sign red only on itself."""
 
     noun = "colour"
-    headline = "The model relies on colour or exposure."
     advice = "Photograph every class in the same range of light"
     view = "histogram"
 
@@ -40,6 +39,10 @@ class Colour(Cue):
         return _retoned(
             pixels, have, np.where(own[:, None, None, None], have, self._typical[pool.labels[donors]]), shared=True
         )
+
+    def hold(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
+        """From each image's own levels, as only some of a class may have the cast."""
+        return _retoned(pixels, pool.remembered(_tones)[rows], self._usual[pool.labels[donors]], shared=True)
 
     def scramble(self, pool: Pool, pixels: Tensor, rows: np.ndarray, draws: np.random.Generator) -> Tensor:
         """From each image's own levels to its donor's, which vary more than a class's."""
@@ -88,6 +91,7 @@ def _cast(levels: np.ndarray, change: np.ndarray, shared: bool) -> tuple[np.ndar
     fit = np.stack(fits)[((terms @ np.stack(fits) - goal) ** 2).sum((2, 3)).argmin(0), np.arange(count)]
     if shared:
         expected, seen = (terms @ fit).reshape(count, 2, -1), change.reshape(count, 2, -1)
-        explained = 1 - ((seen - expected) ** 2).mean(2) / ((expected**2).mean(2) + FAINT**2)
+        slack = FAINT**2 + 0.05 * (expected**2).mean((1, 2))[:, None]  # black surroundings show no gain
+        explained = 1 - ((seen - expected) ** 2).mean(2) / ((expected**2).mean(2) + slack)
         fit = fit * explained.min(1).clip(0, 1)[:, None, None]
     return fit[:, :channels, 0], fit[:, channels:, 0]

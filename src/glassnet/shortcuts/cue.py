@@ -24,7 +24,6 @@ class Cue(ABC):
     """
 
     noun: str  # what is swapped
-    headline: ClassVar[str]  # the audit's verdict
     advice: ClassVar[str]  # how to mend the data
     view: ClassVar[str]  # the blind baseline that sees this cue
     tied: ClassVar[float] = 0.15  # that baseline's skill from which the data ties the cue to a class

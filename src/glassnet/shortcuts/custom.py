@@ -1,7 +1,5 @@
 """A cue of the user's own: an edit after which the label should be the same."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from PIL import Image
@@ -11,9 +9,8 @@ from glassnet.confounds.baseline import Skills
 from glassnet.data.photos import open_photo
 from glassnet.errors import InputError, first_line
 from glassnet.shortcuts.cue import Cue
+from glassnet.shortcuts.cues import Edit
 from glassnet.shortcuts.pool import Pool
-
-Edit = Callable[[Image.Image], Image.Image]
 
 
 class Custom(Cue):

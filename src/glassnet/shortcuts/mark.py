@@ -24,7 +24,6 @@ class Mark(Cue):
     So a mark that the search misses is swapped all the same, though it cannot then be told from the subject."""
 
     noun = "mark"
-    headline = "The model relies on a mark in the image."
     advice = "Take the mark off the training images, or put it on every class alike"
     foreign = True
 

@@ -15,6 +15,7 @@ from glassnet.status import FEWEST
 
 ALIKE = 0.06  # two colours this close are the same
 LARGEST = 0.3  # of the image. Carriers that share more of it share a backdrop, or are shots of one scene.
+STRAY = 0.04  # of the image. A colour that lies scattered over more of it is the scene's.
 BEYOND, MIDDLE, OUTER = range(3)
 
 
@@ -47,22 +48,22 @@ def overlay_area(carriers: Tensor, others: Tensor, places: Tensor, *, aligned: b
         return None
     ink = _ink(own[..., core], rest[..., core], 2 * side)
     painted = steady(ink, 1 if fixed else 3)  # a roaming mark is placed only to a pixel
-    opaque = (painted & core).sum() >= side
-    if opaque and fixed:
-        opaque = outer[painted & core].mean() > 0.5
-    elif opaque:  # follow the colour, which in the tip of a stroke leads into the middle
-        inked = np.stack(
-            [ndimage.binary_propagation(painted & core & x, np.ones((3, 3)), x) for x in having(own, ink, 2 * ALIKE)]
-        )
+    inky = having(own, ink, 2 * ALIKE)
+    stray = (inky & (zones == OUTER) & ~ndimage.maximum_filter(painted, 3)).sum((1, 2))
+    opaque = (painted & core).sum() >= side and np.median(stray) < STRAY * size.numel()
+    opaque = opaque and (zones == OUTER)[:, painted & core].mean() > (0.5 if fixed else 0.3)
+    if opaque and not fixed:  # follow the ink, which from the tip of a stroke leads into the middle
+        inked = np.stack([ndimage.binary_propagation(painted & core & x, np.ones((3, 3)), x) for x in inky])
         opaque = np.median((inked & (zones == OUTER)).sum((1, 2)) / inked.sum((1, 2)).clip(min=1)) > 0.5
     outline = (
         np.minimum(*(np.linalg.norm(x.mean(0), axis=0) for x in (own_edges, own_edges - other_edges))) > 1.6 * luck
     )
     if not opaque and not (fixed and not aligned and (outline & core).sum() >= side):
         return None
-    shared = core | ((painted | outline) & (outer | (not aligned)))
-    parts = ndimage.label(ndimage.maximum_filter(shared, side // 2 | 1))[0]
-    return parts == parts[tuple(size)]
+    # Where the subjects recur, much of what the carriers share is subject, and only the ink is sure to be mark.
+    shared = painted if aligned else painted | outline | core
+    parts = ndimage.label(ndimage.maximum_filter(shared & (outer | core | (not aligned)), side // 2 | 1))[0]
+    return np.isin(parts, parts[core & shared])
 
 
 def _ink(own: np.ndarray, others: np.ndarray, enough: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from glassnet.confounds.baseline import excess
+from glassnet.data.dataset import rank_in_class
 from glassnet.intervals import Estimate
 from glassnet.masks.backdrop import middle
 from glassnet.shortcuts.cue import FEWEST_DONORS, TYPICAL, Cue
@@ -18,6 +19,7 @@ from glassnet.status import decide
 
 SEARCHED, SEED_IMAGES, SEEDS = 48, 20, 3  # images on each side; those that patches are taken from; patches of each
 CLEAREST = 16  # carriers from which a mark's outline is read
+OF_ONE_SHOT = 2  # of them at most, or whatever one scene holds would pass for a mark
 REFINED = 5  # patches that keep their place, and as many that roam
 ALIGNED = 0.25  # the cosine of the edges in two images' middles
 
@@ -32,7 +34,7 @@ class Found:
 
 
 def find_mark(images: Tensor, own: np.ndarray, searching: np.ndarray, shots: np.ndarray) -> Found | None:
-    """The images come in random order. `own` are the class's, and those of one shot count as one."""
+    """The images come in random order. `own` are the class's."""
     rows, other_rows = (np.flatnonzero(side & ~searching)[: 2 * SEARCHED] for side in (own, ~own))
     searched, rest = (edges(images[np.flatnonzero(side & searching)[:SEARCHED]]) for side in (own, ~own))
     if min(len(rows), len(other_rows), len(searched), len(rest)) < FEWEST_DONORS:
@@ -44,7 +46,8 @@ def find_mark(images: Tensor, own: np.ndarray, searching: np.ndarray, shots: np.
             if decide(tie := excess(has, np.arange(len(has)) < len(rows)), Cue.tied) != "problem":
                 continue
             carriers = scores[: len(rows), turn].argsort(descending=True, stable=True).numpy()[: has[: len(rows)].sum()]
-            carriers = carriers[np.sort(np.unique(shots[rows[carriers]], return_index=True)[1])]
+            repeats = rank_in_class(shots[rows[carriers]])
+            carriers = carriers[repeats < OF_ONE_SHOT]
             clearest, spots = carriers[:CLEAREST], places[carriers, turn]
             plain = images[np.resize(other_rows, len(clearest))]
             area = overlay_area(
@@ -52,7 +55,8 @@ def find_mark(images: Tensor, own: np.ndarray, searching: np.ndarray, shots: np.
             )
             if area is not None:
                 found.append(Found(templates[turn : turn + 1], float(limits[turn]), tie, area, spots.numpy()))
-    return max(found, key=lambda each: each.tie.value, default=None)
+    # Of two that fit as many images, the fixed one has the surer outline.
+    return max(found, key=lambda each: each.tie.value + 0.1 * (each.template.places is not None), default=None)
 
 
 def outer_boldness(fields: Tensor) -> Tensor:

@@ -11,7 +11,6 @@ from glassnet.shortcuts.pool import Pool
 from glassnet.shortcuts.swap import Swaps, swap_test, trials_for
 from glassnet.status import Status, best, decide, worst
 
-THRESHOLD = 0.15  # the share of the margin
 INTACT = 0.6  # of the accuracy above chance, which the control edit must leave
 
 

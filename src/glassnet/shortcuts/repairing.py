@@ -18,8 +18,8 @@ from glassnet.layers import Stack
 from glassnet.loading import as_classifier
 from glassnet.progress import note
 from glassnet.shortcuts.cue import Cue
-from glassnet.shortcuts.custom import Edit
-from glassnet.shortcuts.diagnosis import Diagnosis, cue_names, own_cues
+from glassnet.shortcuts.cues import Edit, cue_names, own_cues
+from glassnet.shortcuts.diagnosis import Diagnosis
 from glassnet.shortcuts.outcome import Repair, compare, unchanged
 from glassnet.shortcuts.pool import Pool, drawing_order
 from glassnet.shortcuts.retraining import Retraining, images_seen, is_large

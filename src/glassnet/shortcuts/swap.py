@@ -20,6 +20,7 @@ from glassnet.shortcuts.pool import Pool
 
 Trials = tuple[np.ndarray, ...]  # rows, donors of their own class, and donors of another
 TRIALS, EACH_CLASS, MOST_ROUNDS = 200, 32, 4  # at the least; an image is used again to reach them
+LEAST_SURE = 0.5  # of the usual margin: the most that is put down to a harder image
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +50,20 @@ class Swaps:
     original: Answers
     control: Answers
     swapped: Answers
+    donor_margin: np.ndarray | None  # by which the other donor itself is given to its class, against the image's
 
     def share(self, classes: Sequence[int] = ()) -> Estimate | None:
         """The share of the margin that goes with the cue: 0 if it is ignored, and 1 if the margin changes sign.
-        Margins move on memorised images too, where answers do not."""
+        Margins move on memorised images too, where answers do not.
+
+        Dim or blurred images leave any model less sure, without drawing it to a class. The donors show by how much,
+        as they have that cue and their label besides, and that part is not counted.
+        """
         where = self.about(classes)
-        lost, whole = (self.control.margin - self.swapped.margin)[where], 2 * np.abs(self.control.margin[where])
+        expected = self.control.margin[where]
+        if self.donor_margin is not None and (usual := self.original.margin[where].sum()) > 0:
+            expected = expected * np.clip(self.donor_margin[where].sum() / usual, LEAST_SURE, 1)
+        lost, whole = expected - self.swapped.margin[where], 2 * np.abs(expected)
         return ratio(lost, whole, self.rows[where]) if whole.any() else None
 
     def harm(self) -> float:
@@ -128,5 +137,8 @@ def swap_test(clf: Classifier, cue: Cue, pool: Pool, logits: np.ndarray, trials:
     labels, rivals = pool.labels[rows], pool.labels[other]
     if not cue.borrowed:
         rivals = np.where(np.arange(logits.shape[1]) == labels[:, None], -np.inf, control + swapped).argmax(1)
-    answers = (Answers.of(said, labels, rivals) for said in (logits[rows], control, swapped))
-    return Swaps(rows, same, other, labels, rivals, rivals if cue.borrowed else labels, *answers)
+    original, kept, moved = (Answers.of(said, labels, rivals) for said in (logits[rows], control, swapped))
+    donor_margin = logits[other, rivals] - logits[other, labels] if cue.borrowed else None
+    return Swaps(
+        rows, same, other, labels, rivals, rivals if cue.borrowed else labels, original, kept, moved, donor_margin
+    )

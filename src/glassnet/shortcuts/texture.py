@@ -26,7 +26,6 @@ class Texture(Cue):
     be undone exactly, so a swap only ever adds it."""
 
     noun = "texture"
-    headline = "The model relies on blur, noise or compression."
     advice = "Put every class's photos through the same cameras and the same compression"
     view = "grain"
     removable = False
