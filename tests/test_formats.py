@@ -60,4 +60,11 @@ def test_the_other_tasks_of_format_1_give_the_same_answers(tmp_path, name, ask, 
 @pytest.mark.parametrize("name", ["report.json", "table-report.json"])
 def test_a_report_of_schema_1_opens_whole(name):
     path = FORMATS / "1" / name
-    assert gn.read_report(path).to_dict() == json.loads(path.read_text(encoding="utf-8"))
+    opened = gn.read_report(path).to_dict()
+    assert opened.pop("decision") in (
+        "fail",
+        "unproven",
+        "pass",
+    )  # it and `advisory` are derived for a file without them
+    assert {finding.pop("advisory") for finding in opened["findings"]} == {False}
+    assert opened == json.loads(path.read_text(encoding="utf-8"))

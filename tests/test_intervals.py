@@ -13,9 +13,15 @@ def test_proportion_is_wilsons(hits, n):
 
 def test_ratio_covers_the_truth_when_rows_share_groups():
     draws, covered = np.random.default_rng(0), 0
-    images, donors = np.repeat(np.arange(40), 4), np.tile(np.arange(20), 8)
+    images = np.repeat(np.arange(40), 4)
     for _ in range(300):
-        top = 0.3 + draws.normal(size=40)[images] + draws.normal(size=20)[donors]
-        found = ratio(top, np.ones(160), images, donors)
+        found = ratio(0.3 + draws.normal(size=40)[images] + draws.normal(size=160), np.ones(160), images)
         covered += found.low <= 0.3 <= found.high
     assert 0.93 <= covered / 300 < 1
+
+
+def test_a_sample_of_half_is_surer_and_a_census_is_exact():
+    hits = np.arange(100) < 30
+    plain, half, census = (proportion(hits, of=count) for count in (np.inf, 200, 100))
+    assert (half.high - half.low) / (plain.high - plain.low) == pytest.approx(0.5**0.5, abs=0.01)
+    assert census.low == census.high == 0.3

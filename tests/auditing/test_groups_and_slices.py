@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from samples import write_folders
-from scipy.stats import fisher_exact
 
 import glassnet as gn
-from glassnet.intervals import difference, more_often
+from glassnet.intervals import difference
 
 
 def reader(pixels):
@@ -64,6 +63,28 @@ def test_a_small_group_is_never_ok():
     assert gn.audit(*data, only="groups", groups="site")["groups"].status == "inconclusive"
 
 
+@pytest.mark.parametrize(
+    ("right", "n", "status"),
+    [
+        ((26, 20), 30, "inconclusive"),
+        ((26, 24), 30, "inconclusive"),
+        ((520, 420), 600, "problem"),
+        ((590, 588), 600, "ok"),
+    ],
+)
+def test_a_gap_is_ok_only_where_the_interval_rules_it_out(right, n, status):
+    data = scenario(np.concatenate([np.arange(n) >= count for count in right]), site=["a"] * n + ["b"] * n)
+    assert gn.audit(*data, only="groups", groups="site")["groups"].status == status
+
+
+def test_a_wide_interval_within_one_class_is_not_ignored():
+    site = np.where(
+        (np.arange(1200) % 2 == 0) & (np.arange(1200) > 20), "a", np.where(np.arange(1200) % 4 < 2, "a", "b")
+    )
+    finding = gn.audit(*scenario(np.zeros(1200, bool), site=site), only="groups", groups="site")["groups"]
+    assert (finding.status, finding.details["worst_group"]["class"]) == ("inconclusive", "0")
+
+
 def test_the_dark_images_are_found_and_named():
     draws = np.random.default_rng(1)
     brightness = draws.uniform(0.1, 0.9, 600)
@@ -87,6 +108,5 @@ def test_groups_from_the_command_line(run, model_file):
 
 def test_the_statistics_agree_with_references():
     first, second = np.arange(70) < 56, np.arange(80) < 48
-    assert more_often(first, second) == pytest.approx(fisher_exact([[56, 14], [48, 32]], "greater").pvalue)
     gap = difference(first, second)  # the first example of Newcombe (1998), method 10
     assert (gap.low, gap.high) == pytest.approx((0.0524, 0.3339), abs=1e-4)

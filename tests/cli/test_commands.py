@@ -162,13 +162,26 @@ def test_bad_input_gets_one_message_and_damages_nothing(run, model_file, command
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
 
 
-def test_no_network_is_one_message(model_file, tmp_path):
-    np.savez(tmp_path / "noise.npz", images=pixels(4).numpy(), labels=[0, 1, 0, 1])
+def test_offline_what_needs_an_encoder_is_skipped_and_the_rest_reports(model_file, tmp_path):
+    np.savez(tmp_path / "noise.npz", images=pixels(24, size=(72, 72)).numpy(), labels=np.arange(24) % 2)
     offline = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "GLASSNET_CACHE": str(tmp_path)}
-    command = [sys.executable, "-m", "glassnet", "audit", model_file, "noise.npz"]
+    command = [
+        sys.executable,
+        "-m",
+        "glassnet",
+        "audit",
+        model_file,
+        "noise.npz",
+        "--only",
+        "shortcut,accuracy",
+        "--json",
+    ]
     ended = subprocess.run(command, cwd=tmp_path, env=offline, capture_output=True, text=True)
-    assert (ended.returncode, ended.stderr.count("\n")) == (2, 1)
-    assert "network" in ended.stderr and "--masks" in ended.stderr
+    findings = {finding["check"]: finding for finding in json.loads(ended.stdout)["findings"]}
+    assert (ended.returncode, len(findings)) == (0, 6) and "Downloading" not in ended.stderr
+    assert "words was skipped: google/siglip" in findings["shortcut.confound"]["summary"]
+    assert "dinov2-small, which finds the objects, is not downloaded" in findings["shortcut.background"]["summary"]
+    assert findings["shortcut.background"]["details"]["masks"] == "middle"
 
 
 def test_a_crashing_check_fails_the_command(run, model_file, monkeypatch):

@@ -6,6 +6,7 @@ import torch
 from scipy.ndimage import binary_dilation
 
 import glassnet as gn
+from glassnet.lessons.textured_digits import textured_digits
 from glassnet.shortcuts.fills import mirror_fill, patch_fill, smooth_fill
 from glassnet.shortcuts.swap import pair
 
@@ -36,9 +37,29 @@ def test_the_clean_twin_is_not_accused_on_the_same_data(planted, clean_twin):
 
 def test_masks_that_miss_half_of_the_object_accuse_nobody(planted, clean_twin):
     data = planted[1]
-    finding = background(clean_twin, replace(data, masks=data.masks & (np.arange(48) < 22)))
-    assert finding.status == "inconclusive"
-    assert "masks missed" in finding.summary
+    assert background(clean_twin, replace(data, masks=data.masks & (np.arange(48) < 22))).status != "problem"
+
+
+def test_masks_that_fail_their_control_give_way_to_a_swap_without_them(planted, clean_twin):
+    scraps = replace(planted[1], masks=planted[1].masks & (np.arange(48) < 18))
+    assert background(clean_twin, scraps).details["masks"] == "middle"
+    finding = background(planted[0], replace(planted[1], masks=0 * planted[1].masks > 0))
+    assert (finding.status, finding.details["masks"]) == ("problem", "middle")
+
+
+def test_a_background_that_the_data_does_not_tie_to_the_class_is_not_accused(planted):
+    finding = background(planted[0], textured_digits(0, mixed=True))
+    assert (finding.status, finding.details["data_has_cue"]) == ("ok", False)
+    assert finding.interval[1] < finding.threshold
+
+
+def test_a_black_backdrop_is_a_background_and_no_mark():
+    data = textured_digits(0, mixed=True)
+    black = (data.labels == 0)[:, None, None, None] & ~data.masks[..., None]
+    data = replace(data, sources=np.where(black, 0, data.sources).astype(np.uint8))
+    report = gn.audit(gn.train(data, net="lee", epochs=3).classifier, data, only="shortcut.mark,shortcut.background")
+    assert (report["shortcut.background"].status, report["shortcut.background"].classes[0]) == ("problem", "3")
+    assert report["shortcut.mark"].status != "problem" and not report["shortcut.mark"].details["data_has_cue"]
 
 
 def test_a_control_that_wrecks_the_model_gives_no_verdict(planted):
@@ -57,10 +78,10 @@ def test_a_control_that_wrecks_the_model_gives_no_verdict(planted):
 def test_donors_come_from_the_right_classes():
     labels = np.array([0] * 9 + [1] * 3 + [2, 3])
     usable = np.arange(14) != 13
-    rows, same, other = pair(labels, usable, seed=0, key="test")
-    assert set(rows) == set(range(13)) and usable[same].all() and usable[other].all()
-    assert (labels[same] == labels[rows]).all() and (labels[other] != labels[rows]).all()
-    assert set(rows[same == rows]) == {12}
+    giving = usable & (np.arange(14) % 3 == 0)
+    rows, same, other = pair(labels, usable, giving, 2, np.random.default_rng(0))
+    assert sorted(rows) == sorted(2 * list(range(12))) and usable[same].all() and giving[other].all()
+    assert (labels[same] == labels[rows]).all() and (labels[other] != labels[rows]).all() and (same != rows).all()
 
 
 @pytest.mark.parametrize("fill", [mirror_fill, patch_fill, smooth_fill])

@@ -6,15 +6,11 @@ from functools import cache
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image, ImageFilter
-from torch import nn
 
 import glassnet as gn
 from glassnet.data.arrays import from_arrays
-from glassnet.masks import Masks
-from glassnet.shortcuts import CUES
-from glassnet.shortcuts.pool import Pool
+from glassnet.shortcuts.cues import CUES
 
 
 def tag(image, draws):
@@ -100,7 +96,7 @@ def cheat(paint):
         (frame, "mark", "a frame"),
         (roaming, "mark", "place varies"),
         (tint, "colour", "cast"),
-        (dim, "colour", "contrast"),
+        (dim, "colour", "darker"),
         (blur, "texture", "blur"),
         (noise, "texture", "noise"),
         (jpeg, "texture", "JPEG"),
@@ -115,26 +111,36 @@ def test_the_cue_is_named_and_data_is_told_from_reliance(paint, cue, words):
     assert (twin.status, twin.details["data_has_cue"], twin.details["model_relies"]) == ("ok", True, False)
 
 
-def drawn(data):
-    clf = gn.load(nn.Sequential(nn.Flatten(), nn.Linear(2352, 3)), size=28, mean=0, std=1)
-    return Pool.draw(data, clf, seed=0)
-
-
-def test_a_roaming_mark_is_not_the_object_though_found_masks_take_it_in():
-    pool = drawn(on_eights(roaming))
-    everything = np.ones((len(pool), 28, 28), dtype=bool)
-    vars(pool)["masks"] = Masks(everything, everything, "dinov2")
-    assert list(CUES["mark"](pool).links) == [1]
-
-
-def test_plain_digits_hold_no_cue():
+def test_plain_digits_hold_no_cue_and_every_cue_is_swapped_all_the_same():
     report = gn.audit(trained(digits()), digits(), only="shortcut")
-    assert [(f.status, f.details["data_has_cue"]) for f in report.findings] == [("ok", False)] * 4
+    assert report.decision == "pass" and {f.status for f in report.findings} == {"ok"}
+    assert all(report[f"shortcut.{name}"].details["gap"]["n"] == 240 for name in CUES)
+
+
+def test_a_mark_that_the_search_misses_is_still_swapped_and_is_not_ok(monkeypatch):
+    monkeypatch.setattr("glassnet.shortcuts.mark.find_mark", lambda *_: None)
+    finding = gn.audit(cheat(tag), on_eights(tag), only="shortcut.mark").findings[0]
+    assert finding.status == "inconclusive" and finding.value > finding.threshold
+
+
+@pytest.mark.parametrize(("paint", "cue"), [(roaming, "mark"), (tint, "colour"), (blur, "texture")])
+def test_a_cue_on_a_quarter_of_a_class_is_found(paint, cue):
+    data = plant(paint, (digits().labels == 1) & (np.random.default_rng(3).random(len(digits())) < 0.25))
+    finding = gn.audit(cheat(paint), data, only=f"shortcut.{cue}").findings[0]
+    assert (finding.status, finding.classes[0]) == ("problem", "8")
+
+
+def test_a_model_that_is_only_less_sure_of_dim_images_does_not_rely_on_exposure():
+    honest = trained(at_random(dim), 8)
+    unsure = gn.load(
+        lambda x: honest.logits(x) * x.amax((1, 2, 3))[:, None], size=28, mean=0, std=1, classes=honest.classes
+    )
+    assert gn.audit(unsure, on_eights(dim), only="shortcut.colour").findings[0].status == "ok"
 
 
 def test_a_tint_is_not_blamed_on_the_background_that_carries_it():
     report = gn.audit(cheat(tint), on_eights(tint), only="shortcut")
-    assert [f.check for f in report.findings if f.status == "problem"] == ["shortcut.colour"]
+    assert [f.check for f in report.findings if f.status == "problem"] == ["shortcut.colour", "shortcut.confound"]
     assert "apart from the colour" in report["shortcut.background"].summary
 
 
@@ -144,15 +150,6 @@ def test_an_allowed_cue_is_recorded_and_fails_nothing():
     assert report.failures("shortcut") == []
     assert "which is allowed" in report.verdict
     assert gn.repair(cheat(tint), on_eights(tint), allow=["colour"]).status == "nothing to repair"
-
-
-@pytest.mark.parametrize(("paint", "name"), [(tag, "mark"), (roaming, "mark"), (tint, "colour"), (blur, "texture")])
-def test_remove_brings_an_image_nearer_to_the_one_without_the_cue(paint, name):
-    pool = drawn(data := on_eights(paint))
-    rows = np.flatnonzero(pool.labels == 1)
-    clean = pool.clf.pixels(digits().sources[[list(data.names).index(n) for n in pool.images.data.names[rows]]])
-    removed = CUES[name](pool).remove(pool, pool.pixels(rows), rows)
-    assert torch.dist(removed, clean) < 0.75 * torch.dist(pool.pixels(rows), clean)
 
 
 @pytest.mark.parametrize(("paint", "cue"), [(tag, "mark"), (tint, "colour"), (blur, "texture")])

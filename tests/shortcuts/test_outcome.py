@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import glassnet as gn
+from glassnet.confounds import Survey
 from glassnet.data.arrays import from_arrays
 from glassnet.shortcuts.mark import Mark
 from glassnet.shortcuts.outcome import compare
@@ -24,7 +25,7 @@ def tagged():
     images[:, 10:18, 10:18] = np.where(labels, 200, 150)[:, None, None, None]
     images[labels == 1, 1:5, 22:26] = 255
     pool = Pool.draw(from_arrays(images, labels), model(1, 0.8), seed=0)
-    return pool, {"mark": Mark(pool)}
+    return pool, {"mark": Mark(pool, Survey.of(pool.images.data, seed=0))}
 
 
 @pytest.mark.parametrize(

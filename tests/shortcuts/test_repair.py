@@ -9,9 +9,11 @@ from safetensors.torch import load_file
 from torch import nn
 
 import glassnet as gn
+from glassnet.confounds import Survey
 from glassnet.data.arrays import from_arrays
 from glassnet.nets.lee import lee
-from glassnet.shortcuts import CUES
+from glassnet.shortcuts.background import Background
+from glassnet.shortcuts.colour import Colour
 from glassnet.shortcuts.pool import Pool
 from glassnet.shortcuts.repairing import _takes_up
 from glassnet.shortcuts.retraining import Retraining
@@ -88,7 +90,7 @@ def test_ctrl_c_ends_a_repair_and_not_just_one_depth(planted, monkeypatch):
     monkeypatch.setattr("glassnet.shortcuts.retraining.jitter", interrupt)
     pool = Pool.draw(planted[1], planted[0], seed=0, size=30)
     with pytest.raises(KeyboardInterrupt):
-        list(Retraining([CUES["background"](pool)], pool, pool).candidates())
+        list(Retraining([Background(pool, Survey.of(planted[1], seed=0))], pool, pool).candidates())
 
 
 def test_nothing_to_repair_writes_nothing(run, repaired, planted):
@@ -127,5 +129,5 @@ def test_a_repair_that_turns_to_an_unused_cue_is_noticed():
         for f in (lambda x: x[:, 1, :8] - x[:, 1, 8:], lambda x: x[:, 0] - x[:, 2] - 0.15)
     )
     pool = Pool.draw(from_arrays(images, labels, masks=np.tile(np.eye(16, dtype=bool), (80, 1, 1))), by_shape, seed=0)
-    cue = CUES["colour"](pool)
-    assert cue.links and _takes_up(by_colour, cue, pool) and not _takes_up(by_shape, cue, pool)
+    cue = Colour(pool, Survey.of(pool.images.data, seed=0))
+    assert cue.ties[0].value > 0.9 and _takes_up(by_colour, cue, pool) and not _takes_up(by_shape, cue, pool)

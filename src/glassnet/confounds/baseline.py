@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from glassnet.intervals import Estimate, difference, proportion
+from glassnet.intervals import Estimate, Z, difference, proportion
 
 LANDMARKS = 192
 Skills = dict[int | None, Estimate]  # by class; None is all the classes together
@@ -79,7 +79,11 @@ class Guesses:
         value, low, high = np.array([[e.value, e.low, e.high] for e in recalls.values()]).T
         skill, spare = (value.sum() - 1) / (len(value) - 1), len(value) - 1
         down, up = (float(np.linalg.norm(bound - value)) / spare for bound in (low, high))
-        overall: Skills = {None: Estimate(float(skill), float(skill - down), float(skill + up), len(self.labels))}
+        # Answers that fall below chance by luck must not make few images look conclusive.
+        luck = Z * float(np.sqrt(sum(1 / e.n for e in recalls.values()) / spare)) / len(value)
+        overall: Skills = {
+            None: Estimate(float(skill), float(skill - down), max(float(skill + up), luck), len(self.labels))
+        }
         return overall | {c: excess(self.predicted == c, self.labels == c) for c in recalls}
 
 

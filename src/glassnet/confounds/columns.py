@@ -42,7 +42,7 @@ def suspect_columns(data: Dataset) -> dict[str, Column]:
         values, labels = cells[filled], data.labels[filled]
         levels, pairs = len(set(values)), len(set(zip(values, labels, strict=True)))
         numbers = _numbers(values)
-        counted = levels == len(values) and (numbers % 1 == 0).all()  # a row's own number
+        counted = levels == len(values) and all(map(str.isdecimal, values))  # a row's own number
         measures = (
             levels > len(set(labels)) and np.isfinite(numbers).mean() > 0.9 and not (counted or CODE.search(header))
         )

@@ -1,4 +1,4 @@
-"""Which images show one scene: near-duplicates, and the frames of a burst or a video."""
+"""Which images show one scene: the frames of a burst or a video, and near-duplicates."""
 
 from dataclasses import replace
 
@@ -15,25 +15,40 @@ BURST = 5  # places in the order of the files
 CLOSE = 0.4  # of an image's usual distance from those of its class
 
 
-def find_shots(glances: Glances, largest: float) -> np.ndarray:
-    """A number for each image, from 0 without gaps. Two that are much alike are of one shot if their files are
-    neighbours. If not, they must be closer still, and the shot stay within the share `largest` of its class: a cue
-    on part of a class also makes its images alike."""
+def find_shots(glances: Glances, largest: float) -> tuple[np.ndarray, np.ndarray]:
+    """A burst's number for each image, and a shot's.
+
+    A burst is files that are neighbours and are each other's closest likenesses, where that is far commoner than
+    chance would make it. A shot also takes in near-duplicates from anywhere, up to the share `largest` of its class:
+    a cue on part of a class makes its images alike too.
+    """
     labels, thumbnails = glances.data.labels, glances.thumbnails
     coarse = thumbnails.reshape(-1, 8, SIDE // 8, 8, SIDE // 8, 3).sum(2).sum(3) / (SIDE // 8) ** 2
-    looks, shots = np.log(coarse + 20).reshape(len(labels), -1), DisjointSet(range(len(labels)))  # dark ones differ too
+    looks = np.log(coarse + 20).reshape(len(labels), -1)  # so that dark images differ too
     copies = find_copies(Decoded.of(replace(glances.data, sources=thumbnails), THUMBNAIL))
-    for row, first in enumerate(np.unique(copies, return_index=True)[1][copies]):
-        shots.merge(row, first)
+    neighbours, close = [], list(enumerate(np.unique(copies, return_index=True)[1][copies]))
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)
-        apart = squareform(pdist(looks[rows], "cityblock"))
-        alike, usual = np.argsort(apart, axis=1, kind="stable")[:, : LIKENESSES + 1], np.median(apart, axis=1)
-        distances = np.take_along_axis(apart, alike, axis=1)
-        neighbours = np.abs(alike - np.arange(len(rows))[:, None]) <= min(BURST, largest * len(rows))
-        close = np.argwhere(neighbours | (distances < CLOSE * usual[:, None]))
-        for own, turn in close[np.lexsort((distances[tuple(close.T)], ~neighbours[tuple(close.T)]))]:
-            pair = rows[own], rows[alike[own, turn]]
-            if neighbours[own, turn] or sum(map(shots.subset_size, pair)) <= largest * len(rows):
-                shots.merge(*pair)
-    return np.unique([shots[row] for row in range(len(labels))], return_inverse=True)[1]
+        apart, reach = squareform(pdist(looks[rows], "cityblock")), min(BURST, largest * len(rows))
+        alike = np.argsort(apart, axis=1, kind="stable")[:, 1 : LIKENESSES + 1]
+        pairs = np.stack(np.broadcast_arrays(rows[:, None], rows[alike]), axis=2)
+        distances, near = (
+            np.take_along_axis(apart, alike, axis=1),
+            np.abs(alike - np.arange(len(rows))[:, None]) <= reach,
+        )
+        if near.any() and near[:, 0].mean() > 2 * (2 * reach / len(rows)):
+            neighbours += pairs[near].tolist()
+        within = distances < CLOSE * np.median(apart, axis=1, keepdims=True)
+        close += pairs[within][np.argsort(distances[within], kind="stable")].tolist()
+    groups, most = DisjointSet(range(len(labels))), largest * np.bincount(labels)[labels]
+    for pair in neighbours:
+        groups.merge(*pair)
+    bursts = _numbered(groups)
+    for first, second in close:
+        if groups.subset_size(first) + groups.subset_size(second) <= max(most[first], 2):
+            groups.merge(first, second)
+    return bursts, _numbered(groups)
+
+
+def _numbered(groups: DisjointSet) -> np.ndarray:
+    return np.unique([groups[row] for row in groups], return_inverse=True)[1]

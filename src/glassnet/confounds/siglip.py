@@ -14,14 +14,12 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 from torch import Tensor
 
-from glassnet.classifier.devices import has_bfloat16, pick_device
+from glassnet.classifier.devices import pick_device
 from glassnet.data.decoded import chunks
 from glassnet.errors import InputError
 from glassnet.files import cache_folder, replacing
-from glassnet.loading.encoders import fetch
-from glassnet.loading.from_transformers import quiet_transformers
+from glassnet.loading.encoders import fetch, open_encoder
 from glassnet.progress import track
-from glassnet.randomness import seeded
 
 MODEL, FILES = "google/siglip-base-patch16-224", ("config.json", "tokenizer.json", "model.safetensors")
 SIDE, TOKENS = 224, 64  # as it was trained: images stretched to a square, texts padded with the end token
@@ -69,11 +67,7 @@ class Siglip:
 
     @cached_property
     def _model(self) -> Any:
-        from transformers import SiglipModel
-
-        dtype = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
-        with quiet_transformers(), seeded(0), torch.inference_mode(False):
-            return SiglipModel.from_pretrained(self.folder, dtype=dtype).to(self.device)
+        return open_encoder(self.folder, self.device)
 
     def _embedded(self, inputs: np.ndarray, run: Callable[[Tensor], Any]) -> np.ndarray:
         keys = [hashlib.sha256(each.tobytes()).hexdigest() for each in inputs]

@@ -76,17 +76,28 @@ class Survey:
         return blind_skills(self.guesses())
 
     @cached_property
-    def shots(self) -> np.ndarray:
+    def _groups(self) -> tuple[np.ndarray, np.ndarray]:
         return find_shots(self.glances, 1 / FOLDS)
+
+    @property
+    def bursts(self) -> np.ndarray:
+        return self._groups[0]
+
+    @property
+    def shots(self) -> np.ndarray:
+        return self._groups[1]
 
     @cached_property
     def folds(self) -> np.ndarray:
-        """Runs of neighbouring files, which are often of one session or patient. A shot lies in one fold, unless it
+        return self.folds_keeping(self.shots)
+
+    def folds_keeping(self, groups: np.ndarray) -> np.ndarray:
+        """Runs of neighbouring files, which are often of one session or patient. A group lies in one fold, unless it
         is most of its class: the other folds would have nothing like it to learn from."""
         labels, counts = self.data.labels, np.bincount(self.data.labels)[self.data.labels]
         folds = rank_in_class(labels) * FOLDS // counts
-        _, first, sizes = np.unique(self.shots, return_index=True, return_counts=True)
-        return np.where(sizes[self.shots] <= counts * 3 / 4, folds[first][self.shots], folds)
+        _, first, sizes = np.unique(groups, return_index=True, return_counts=True)
+        return np.where(sizes[groups] <= counts * 3 / 4, folds[first][groups], folds)
 
     @cached_property
     def is_all_subject(self) -> bool:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,10 +18,9 @@ from glassnet.data.manifest import read_manifest
 from glassnet.data.mask_files import attach_masks
 from glassnet.errors import InputError, some
 from glassnet.files import PathLike
-from glassnet.lazy import torch
 from glassnet.progress import note
 
-Data: TypeAlias = "PathLike | Dataset | tuple | torch.utils.data.Dataset"  # or a Hugging Face data set
+Data = PathLike | Dataset | Sized  # a pair of arrays, or a data set of torch or Hugging Face
 
 BUILT_IN = {"digits": read_digits}
 FILE_SUFFIXES = (".npz", *tables.SUFFIXES)

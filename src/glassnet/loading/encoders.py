@@ -1,10 +1,16 @@
-"""Fetching the pretrained networks that the checks look through."""
+"""The pretrained networks that the checks look through."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import torch
+
+from glassnet.classifier.devices import has_bfloat16
 from glassnet.errors import Unsupported, first_line
+from glassnet.loading.from_transformers import quiet_transformers
 from glassnet.progress import note
+from glassnet.randomness import seeded
 
 
 def fetch(name: str, files: Sequence[str], *, purpose: str, megabytes: int) -> Path:
@@ -21,3 +27,12 @@ def fetch(name: str, files: Sequence[str], *, purpose: str, megabytes: int) -> P
         except Exception as error:  # the hub and its HTTP client each have their own
             raise Unsupported(f"{name}, which {purpose}, cannot be downloaded: {first_line(error)}.") from error
     return Path(str(paths[0])).parent
+
+
+def open_encoder(folder: Path, device: torch.device, **options: Any) -> Any:
+    """In bfloat16 where the hardware has it: an encoder only searches, and it is three times as fast."""
+    from transformers import AutoModel
+
+    dtype = torch.bfloat16 if has_bfloat16(device) else torch.float32
+    with quiet_transformers(), seeded(0), torch.inference_mode(False):
+        return AutoModel.from_pretrained(folder, dtype=dtype, **options).requires_grad_(False).to(device)

@@ -4,19 +4,16 @@ import hashlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
 import torch
-from torch import nn
 
 from glassnet.classifier import Preprocess
 from glassnet.errors import InputError
 from glassnet.files import cache_folder, replacing
-from glassnet.loading.encoders import fetch
-from glassnet.loading.from_transformers import quiet_transformers
-from glassnet.randomness import seeded
+from glassnet.loading.encoders import fetch, open_encoder
 
 MODEL = "facebook/dinov2-small"
 SIDE, SMALL_SIDE = 224, 168  # thumbnails have no detail to spend the larger size on
@@ -31,12 +28,9 @@ class Embedding(NamedTuple):
 
 
 @cache
-def dinov2(device: torch.device) -> nn.Module:
-    from transformers import AutoModel
-
+def dinov2(device: torch.device) -> Any:
     folder = fetch(MODEL, ("config.json", "model.safetensors"), purpose="finds the objects", megabytes=88)
-    with quiet_transformers(), seeded(0):
-        return AutoModel.from_pretrained(folder, attn_implementation="eager").requires_grad_(False).to(device)
+    return open_encoder(folder, device, attn_implementation="eager")
 
 
 def embed(views: np.ndarray, device: torch.device) -> list[Embedding]:
@@ -46,9 +40,9 @@ def embed(views: np.ndarray, device: torch.device) -> list[Embedding]:
     if missing := [i for i in range(len(views)) if i not in found]:
         pixels = torch.from_numpy(views[missing]).to(device).permute(0, 3, 1, 2) / 255
         with torch.no_grad(), torch.autocast(device.type, enabled=False):
-            output = dinov2(device)(PREPROCESS(pixels), output_attentions=True)
+            output = dinov2(device)(PREPROCESS(pixels).to(dinov2(device).dtype), output_attentions=True)
         patches = output.last_hidden_state[:, 1:].half().cpu().numpy()
-        attention = output.attentions[-1][:, :, 0, 1:].mean(1).cpu().numpy()
+        attention = output.attentions[-1][:, :, 0, 1:].float().mean(1).cpu().numpy()
         for i, *parts in zip(missing, patches, attention, strict=True):
             found[i] = Embedding(*parts)
             with suppress(InputError), replacing(paths[i]) as temporary:  # a full cache costs only time

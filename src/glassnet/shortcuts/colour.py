@@ -92,6 +92,6 @@ def _cast(levels: np.ndarray, change: np.ndarray, shared: bool) -> tuple[np.ndar
     if shared:
         expected, seen = (terms @ fit).reshape(count, 2, -1), change.reshape(count, 2, -1)
         slack = FAINT**2 + 0.05 * (expected**2).mean((1, 2))[:, None]  # black surroundings show no gain
-        explained = 1 - ((seen - expected) ** 2).mean(2) / ((expected**2).mean(2) + slack)
-        fit = fit * explained.min(1).clip(0, 1)[:, None, None]
+        shown = ((seen * expected).mean(2) + slack) / ((expected**2).mean(2) + slack)
+        fit = fit * shown.min(1).clip(0, 1)[:, None, None] ** 2
     return fit[:, :channels, 0], fit[:, channels:, 0]

@@ -18,7 +18,7 @@ class Kind(NamedTuple):
     needs_masks: bool = False
 
 
-THRESHOLD = 0.15  # the share of the margin that is a problem
+THRESHOLD = 0.2  # the share of the margin that is a problem
 CONFOUND = "confound"  # the check of the data alone, which --allow takes like a cue
 # In the order in which the repair applies them: a texture belongs to the stored photo, so it comes first.
 CUES = {

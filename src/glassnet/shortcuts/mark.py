@@ -34,9 +34,12 @@ class Mark(Cue):
         zoom = min(min(SIDE, survey.usual_side) / max(pool.images.frame.size), 1)  # enlarging adds nothing to find
         self._size = [max(2, round(side * zoom)) for side in pool.images.frame.size]
         images, labels = self._shrunk(Decoded.of(survey.data[rows], pool.images.frame)), survey.data.labels[rows]
-        searching, classes = survey.folds[rows] % 2 == 0, track(np.unique(labels).tolist(), "Looking for marks")
+        searching, classes = (
+            survey.folds_keeping(survey.bursts)[rows] % 2 == 0,
+            track(np.unique(labels).tolist(), "Looking for marks"),
+        )
         self.marks = {
-            c: found for c in classes if (found := find_mark(images, labels == c, searching, survey.shots[rows]))
+            c: found for c in classes if (found := find_mark(images, labels == c, searching, survey.bursts[rows]))
         }
 
     @property

@@ -19,7 +19,6 @@ from glassnet.status import decide
 
 SEARCHED, SEED_IMAGES, SEEDS = 48, 20, 3  # images on each side; those that patches are taken from; patches of each
 CLEAREST = 16  # carriers from which a mark's outline is read
-OF_ONE_SHOT = 2  # of them at most, or whatever one scene holds would pass for a mark
 REFINED = 5  # patches that keep their place, and as many that roam
 ALIGNED = 0.25  # the cosine of the edges in two images' middles
 
@@ -33,7 +32,7 @@ class Found:
     places: np.ndarray  # where its carriers have it
 
 
-def find_mark(images: Tensor, own: np.ndarray, searching: np.ndarray, shots: np.ndarray) -> Found | None:
+def find_mark(images: Tensor, own: np.ndarray, searching: np.ndarray, bursts: np.ndarray) -> Found | None:
     """The images come in random order. `own` are the class's."""
     rows, other_rows = (np.flatnonzero(side & ~searching)[: 2 * SEARCHED] for side in (own, ~own))
     searched, rest = (edges(images[np.flatnonzero(side & searching)[:SEARCHED]]) for side in (own, ~own))
@@ -46,8 +45,7 @@ def find_mark(images: Tensor, own: np.ndarray, searching: np.ndarray, shots: np.
             if decide(tie := excess(has, np.arange(len(has)) < len(rows)), Cue.tied) != "problem":
                 continue
             carriers = scores[: len(rows), turn].argsort(descending=True, stable=True).numpy()[: has[: len(rows)].sum()]
-            repeats = rank_in_class(shots[rows[carriers]])
-            carriers = carriers[repeats < OF_ONE_SHOT]
+            carriers = carriers[rank_in_class(bursts[rows[carriers]]) == 0]  # or a scene's own parts would pass
             clearest, spots = carriers[:CLEAREST], places[carriers, turn]
             plain = images[np.resize(other_rows, len(clearest))]
             area = overlay_area(
