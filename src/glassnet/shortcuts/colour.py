@@ -89,9 +89,24 @@ def _cast(levels: np.ndarray, change: np.ndarray, shared: bool) -> tuple[np.ndar
         inputs = terms @ free
         fits.append(free @ np.linalg.solve(inputs.mT @ inputs + FAINT * np.eye(channels + 1), inputs.mT @ goal))
     fit = np.stack(fits)[((terms @ np.stack(fits) - goal) ** 2).sum((2, 3)).argmin(0), np.arange(count)]
-    if shared:
-        expected, seen = (terms @ fit).reshape(count, 2, -1), change.reshape(count, 2, -1)
-        slack = FAINT**2 + 0.05 * (expected**2).mean((1, 2))[:, None]  # black surroundings show no gain
-        shown = ((seen * expected).mean(2) + slack) / ((expected**2).mean(2) + slack)
-        fit = fit * shown.min(1).clip(0, 1)[:, None, None] ** 2
-    return fit[:, :channels, 0], fit[:, channels:, 0]
+    gain, offset = fit[:, :channels, 0], fit[:, channels:, 0]
+    if not shared:
+        return gain, offset
+    # A white dog may hide that its photo is darker, and still show that it is redder: each is kept as far as it shows.
+    expected = levels * gain[:, None, :, None] + offset[:, None, :, None]
+    light, hue = (_shown(*pair) for pair in zip(_apart(change, 2), _apart(expected, 2), strict=True))
+    gain, offset = (light * grey + hue * rest for grey, rest in (_apart(gain, 1), _apart(offset, 1)))
+    return gain, offset
+
+
+def _apart(values: np.ndarray, channels: int) -> tuple[np.ndarray, np.ndarray]:
+    """What all the channels share, and the rest."""
+    grey = values.mean(channels, keepdims=True)
+    return grey, values - grey
+
+
+def _shown(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """N x 1: the share of an expected change that both regions show. Black surroundings can show no gain."""
+    energy = (expected**2).mean((2, 3))
+    slack = FAINT**2 + 0.05 * energy.mean(1, keepdims=True)
+    return (((seen * expected).mean((2, 3)) + slack) / (energy + slack)).min(1, keepdims=True).clip(0, 1)

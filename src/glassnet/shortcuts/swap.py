@@ -61,8 +61,9 @@ class Swaps:
         """
         where = self.about(classes)
         expected = self.control.margin[where]
-        if self.donor_margin is not None and (usual := self.original.margin[where].sum()) > 0:
-            expected = expected * np.clip(self.donor_margin[where].sum() / usual, LEAST_SURE, 1)
+        if self.donor_margin is not None and min(usual := self.original.margin[where].sum(), expected.sum()) > 0:
+            left = self.swapped.margin[where].sum() / expected.sum()
+            expected = expected * np.clip(max(self.donor_margin[where].sum() / usual, left), LEAST_SURE, 1)
         lost, whole = expected - self.swapped.margin[where], 2 * np.abs(expected)
         return ratio(lost, whole, self.rows[where]) if whole.any() else None
 

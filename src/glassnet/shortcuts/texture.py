@@ -17,7 +17,7 @@ from glassnet.shortcuts.pool import Pool
 
 Step = tuple[Degradation, bool]  # and whether to add it or undo it
 
-TRIED_ON = 12  # images on which every degradation is tried
+TRIED_ON = 8  # images on which every degradation is tried
 EXPLAINED = 0.5  # of a class's squared distance from the others, which its degradation must account for
 
 
