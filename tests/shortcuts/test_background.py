@@ -43,8 +43,21 @@ def test_masks_that_miss_half_of_the_object_accuse_nobody(planted, clean_twin):
 def test_masks_that_fail_their_control_give_way_to_a_swap_without_them(planted, clean_twin):
     scraps = replace(planted[1], masks=planted[1].masks & (np.arange(48) < 18))
     assert background(clean_twin, scraps).details["masks"] == "middle"
-    finding = background(planted[0], replace(planted[1], masks=0 * planted[1].masks > 0))
+    grey = replace(planted[1], sources=planted[1].sources[..., 1:2], masks=np.zeros_like(planted[1].masks))
+    by_rim = gn.load(
+        lambda x: -((x[:, :, :3].mean((1, 2, 3))[:, None] - rims(grey)) ** 2),
+        size=48,
+        mean=0,
+        std=1,
+        channels=1,
+        classes=grey.classes,
+    )
+    finding = background(by_rim, grey)
     assert (finding.status, finding.details["masks"]) == ("problem", "middle")
+
+
+def rims(data):
+    return torch.tensor([data.sources[data.labels == c, :3].mean() / 255 for c in range(3)]).float()
 
 
 def test_a_background_that_the_data_does_not_tie_to_the_class_is_not_accused(planted):

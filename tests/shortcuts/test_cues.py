@@ -133,7 +133,9 @@ def test_a_cue_on_a_quarter_of_a_class_is_found(paint, cue):
 def test_a_model_that_is_only_less_sure_of_dim_images_does_not_rely_on_exposure():
     honest = trained(at_random(dim), 8)
     unsure = gn.load(
-        lambda x: honest.logits(x) * x.amax((1, 2, 3))[:, None], size=28, mean=0, std=1, classes=honest.classes
+        lambda x: honest.logits(x) * x.amax((1, 2, 3))[:, None],
+        preprocess=gn.Preprocess(size=28, channels=1),
+        classes=honest.classes,
     )
     assert gn.audit(unsure, on_eights(dim), only="shortcut.colour").findings[0].status == "ok"
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
 
 from glassnet.confounds import Survey
@@ -59,8 +60,9 @@ def _tones(pool: Pool) -> np.ndarray:
     stride, centre, tones = 1 + min(pool.images.frame.size) // 64, middle(pool.images.frame.size), []
     for row in range(len(pool)):
         image = pool.pixels(np.array([row]))[0, :, ::stride, ::stride].numpy()
-        for region, instead in ((pool.masks.objects[row], centre), (~pool.masks.loose[row], ~centre)):
-            regions = (each[::stride, ::stride] for each in (region, instead, centre | True))
+        objects = pool.masks.objects[row]  # without their rim, which is mixed with what lies behind
+        for choices in ((ndimage.binary_erosion(objects), objects, centre), (~pool.masks.loose[row], ~centre)):
+            regions = (each[::stride, ::stride] for each in (*choices, centre | True))
             values = image[:, next(each for each in regions if each.any())]
             spread = np.full(len(values), (values - values.mean(0)).std(1).mean() / (values.mean(0).std() + FAINT))
             tones.append(np.column_stack([np.quantile(values, QUANTILES, axis=1).T, spread]))
@@ -106,7 +108,9 @@ def _apart(values: np.ndarray, channels: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _shown(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """N x 1: the share of an expected change that both regions show. Black surroundings can show no gain."""
-    energy = (expected**2).mean((2, 3))
-    slack = FAINT**2 + 0.05 * energy.mean(1, keepdims=True)
-    return (((seen * expected).mean((2, 3)) + slack) / (energy + slack)).min(1, keepdims=True).clip(0, 1)
+    """N x 1: the share of an expected change that both regions show. Dark surroundings need show no gain, but a
+    change that leaves the objects as they are is one of the background."""
+    energy, agreeing = (expected**2).mean((2, 3)), (seen * expected).mean((2, 3))
+    slack = FAINT**2 + 0.05 * energy.mean(1)
+    objects = agreeing[:, 0] / (np.maximum(energy[:, 0], energy[:, 1] / 4) + 1e-9)
+    return np.minimum(objects, (agreeing[:, 1] + slack) / (energy[:, 1] + slack)).clip(0, 1)[:, None]

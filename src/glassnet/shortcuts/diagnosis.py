@@ -13,6 +13,8 @@ from glassnet.shortcuts.custom import Custom
 from glassnet.shortcuts.pool import Pool
 from glassnet.shortcuts.reliance import Reliance, measure_reliance
 
+ACCOUNTS = 0.75  # of the background's share
+
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
@@ -36,10 +38,12 @@ class Diagnosis:
         return replace(found, cue=found.cue.but(accused=found.classes))
 
     def _untangled(self, found: Reliance, threshold: float) -> Reliance:
-        """A swapped background brings its tag, tint or noise along. Test it again with those held still."""
+        """A swapped background brings its tag, tint or noise along. Test it again with those held still, if they
+        matter enough to account for it."""
         if not isinstance(found.cue, Background) or found.status == "ok":
             return found
         others = [self.of(name) for name in CUES if name != found.cue.noun]
-        if not (held := [other.cue for other in others if other.status == "problem"]):
+        held = [r.cue for r in others if r.status == "problem" and r.strongest >= ACCOUNTS * found.strongest]
+        if not held:
             return found
         return replace(self._measured(found.cue.but(held=held), threshold), held=tuple(cue.noun for cue in held))

@@ -62,8 +62,8 @@ class Mark(Cue):
     def describe(self, label: int) -> str:
         if (found := self.marks.get(label)) is None:
             return "have something bold near the edge"
-        size = np.array(found.area.shape) // 2
-        spots = (np.argwhere(found.area) - size + found.places.mean(0) + 0.5) / size
+        size = np.array(found.overlay.area.shape) // 2
+        spots = (np.argwhere(found.overlay.area) - size + found.places.mean(0) + 0.5) / size
         if np.ptp(spots, axis=0).min() > 0.8 and np.abs(spots - 0.5).max(1).mean() > 0.35:
             return "have a frame"
         if (found.places.std(0) / size).max() > 0.15:
@@ -92,10 +92,9 @@ class Mark(Cue):
             torch.ones(side, side, dtype=torch.bool), peaks(outer_boldness(fields), side, 1)[:, 0], size
         )
         for label, found in self.marks.items():
-            scores, places = (each[:, 0] for each in found.template.match(fields))
-            has = scores >= found.least
+            has, places = found.match(images, fields)
             areas[has & torch.from_numpy(worn < 0)] = False
-            areas[has] |= _placed(torch.from_numpy(found.area), places[has], size)
+            areas[has] |= _placed(torch.from_numpy(found.overlay.area), places[has], size)
             worn[has.numpy() & ((worn < 0) | (pool.labels == label))] = label
         return areas, worn
 

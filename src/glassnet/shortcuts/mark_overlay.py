@@ -4,6 +4,8 @@ The scene's light falls on a subject, and a subject moves. So an overlay is a pa
 middle, or one that keeps its very place while the subjects do not.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from scipy import ndimage
@@ -19,8 +21,21 @@ STRAY = 0.04  # of the image. A colour that lies scattered over more of it is th
 BEYOND, MIDDLE, OUTER = range(3)
 
 
-def overlay_area(carriers: Tensor, others: Tensor, places: Tensor, *, aligned: bool, fixed: bool) -> np.ndarray | None:
-    """What the carriers share, in a window of twice their size round the places that match; None if it is no overlay.
+@dataclass(frozen=True, eq=False)
+class Overlay:
+    area: np.ndarray  # what it covers, in a window of twice the image's size round the place that matches
+    ink: np.ndarray | None  # its colour, if it is opaque
+
+    def shows(self, images: Tensor, places: Tensor) -> np.ndarray:
+        """Whether each image has the ink where its edges match: a part of the subject may have the same outline."""
+        if self.ink is None:
+            return np.ones(len(images), dtype=bool)
+        windows = around(images, places, patch_side(images)).numpy()
+        return (np.abs(windows - self.ink).max(1) < 2 * ALIKE).sum((1, 2)) >= patch_side(images) / 2
+
+
+def find_overlay(carriers: Tensor, others: Tensor, places: Tensor, *, aligned: bool, fixed: bool) -> Overlay | None:
+    """What the carriers share round the places that match; None if it is no overlay.
 
     `others` are as many images of other classes. `aligned` says that the subjects themselves recur.
     """
@@ -49,7 +64,8 @@ def overlay_area(carriers: Tensor, others: Tensor, places: Tensor, *, aligned: b
     ink = _ink(own[..., core], rest[..., core], 2 * side)
     painted = steady(ink, 1 if fixed else 3)  # a roaming mark is placed only to a pixel
     inky = having(own, ink, 2 * ALIKE)
-    stray = (inky & (zones == OUTER) & ~ndimage.maximum_filter(painted, 3)).sum((1, 2))
+    extent = painted if fixed else painted & ndimage.maximum_filter(core, 2 * side)  # what roams is small
+    stray = (inky & (zones == OUTER) & ~ndimage.maximum_filter(extent, 3)).sum((1, 2))
     opaque = (painted & core).sum() >= side and np.median(stray) < STRAY * size.numel()
     opaque = opaque and (zones == OUTER)[:, painted & core].mean() > (0.5 if fixed else 0.3)
     if opaque and not fixed:  # follow the ink, which from the tip of a stroke leads into the middle
@@ -63,7 +79,7 @@ def overlay_area(carriers: Tensor, others: Tensor, places: Tensor, *, aligned: b
     # Where the subjects recur, much of what the carriers share is subject, and only the ink is sure to be mark.
     shared = painted if aligned else painted | outline | core
     parts = ndimage.label(ndimage.maximum_filter(shared & (outer | core | (not aligned)), side // 2 | 1))[0]
-    return np.isin(parts, parts[core & shared])
+    return Overlay(np.isin(parts, parts[core & shared]), ink if opaque else None)
 
 
 def _ink(own: np.ndarray, others: np.ndarray, enough: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from glassnet.data.dataset import rank_in_class
 from glassnet.intervals import Estimate
 from glassnet.masks.backdrop import middle
 from glassnet.shortcuts.cue import FEWEST_DONORS, TYPICAL, Cue
-from glassnet.shortcuts.mark_overlay import overlay_area
+from glassnet.shortcuts.mark_overlay import Overlay, find_overlay
 from glassnet.shortcuts.mark_template import Templates, around, edges, length, patch_side, peaks
 from glassnet.status import decide
 
@@ -26,10 +26,16 @@ ALIGNED = 0.25  # the cosine of the edges in two images' middles
 @dataclass(frozen=True, eq=False)
 class Found:
     template: Templates
-    least: float  # the cosine from which an image has it
+    visible: Tensor  # the pixels that it is looked for in
+    least: float  # the cosine above which an image has it
+    overlay: Overlay
     tie: Estimate
-    area: np.ndarray  # what it covers, in a window of twice the image's size round the place that matches
     places: np.ndarray  # where its carriers have it
+
+    def match(self, images: Tensor, fields: Tensor) -> tuple[Tensor, Tensor]:
+        """Whether each image has it, and where."""
+        scores, places = (each[:, 0] for each in self.template.match(fields * self.visible))
+        return (scores > self.least) & torch.from_numpy(self.overlay.shows(images, places)), places
 
 
 def find_mark(images: Tensor, own: np.ndarray, searching: np.ndarray, bursts: np.ndarray) -> Found | None:
@@ -39,20 +45,24 @@ def find_mark(images: Tensor, own: np.ndarray, searching: np.ndarray, bursts: np
     if min(len(rows), len(other_rows), len(searched), len(rest)) < FEWEST_DONORS:
         return None
     aligned, fresh, found = _aligned(searched), edges(images[np.concatenate([rows, other_rows])]), []
-    for templates, limits in _candidates(searched, rest, aligned):
-        scores, places = templates.match(fresh)
-        for turn, has in enumerate((scores >= limits).T.numpy()):
-            if decide(tie := excess(has, np.arange(len(has)) < len(rows)), Cue.tied) != "problem":
+    inside = np.arange(len(fresh)) < len(rows)
+    # Subjects that recur would fill the list of candidates, so their middle is left out.
+    visible = torch.from_numpy(~middle(images.shape[2:]) | (not aligned))
+    for templates, limits in _candidates(searched * visible, rest * visible):
+        scores, places = templates.match(fresh * visible)
+        for turn, has in enumerate((scores > limits).T.numpy()):
+            if decide(excess(has, inside), Cue.tied) != "problem":
                 continue
             carriers = scores[: len(rows), turn].argsort(descending=True, stable=True).numpy()[: has[: len(rows)].sum()]
             carriers = carriers[rank_in_class(bursts[rows[carriers]]) == 0]  # or a scene's own parts would pass
             clearest, spots = carriers[:CLEAREST], places[carriers, turn]
             plain = images[np.resize(other_rows, len(clearest))]
-            area = overlay_area(
-                images[rows[clearest]], plain, spots[:CLEAREST], aligned=aligned, fixed=templates.places is not None
-            )
-            if area is not None:
-                found.append(Found(templates[turn : turn + 1], float(limits[turn]), tie, area, spots.numpy()))
+            fixed = templates.places is not None
+            if overlay := find_overlay(images[rows[clearest]], plain, spots[:CLEAREST], aligned=aligned, fixed=fixed):
+                tie = excess(has & overlay.shows(images[np.concatenate([rows, other_rows])], places[:, turn]), inside)
+                found.append(
+                    Found(templates[turn : turn + 1], visible, float(limits[turn]), overlay, tie, spots.numpy())
+                )
     # Of two that fit as many images, the fixed one has the surer outline.
     return max(found, key=lambda each: each.tie.value + 0.1 * (each.template.places is not None), default=None)
 
@@ -62,11 +72,11 @@ def outer_boldness(fields: Tensor) -> Tensor:
     return length(fields).square() * torch.from_numpy(~middle(fields.shape[2:]))
 
 
-def _candidates(own: Tensor, others: Tensor, aligned: bool) -> Iterator[tuple[Templates, Tensor]]:
+def _candidates(own: Tensor, others: Tensor) -> Iterator[tuple[Templates, Tensor]]:
     """The boldest patches of single images, and those of the class's mean edges, in which scenes average away.
     Each is replaced by the mean of its best matches, which keeps what they share and loses its own surroundings."""
     side, shared = patch_side(own), (own.mean(0) - others.mean(0))[None]
-    heats = outer_boldness(own[:SEED_IMAGES]), outer_boldness(shared) if aligned else length(shared).square()
+    heats = outer_boldness(own[:SEED_IMAGES]), length(shared).square()
     seeds = peaks(torch.cat(heats), side, SEEDS).flatten(0, 1)
     starts = around(torch.cat([own[:SEED_IMAGES], shared]).repeat_interleave(SEEDS, 0), seeds, side)
     carriers = max(round(TYPICAL * len(own)), FEWEST_DONORS)
@@ -86,11 +96,12 @@ def _candidates(own: Tensor, others: Tensor, aligned: bool) -> Iterator[tuple[Te
 
 
 def _cuts(own: Tensor, others: Tensor) -> Tensor:
-    """For each column of scores, the cut that parts the two sides best. A false carrier counts double."""
+    """For each column of scores, the cut that parts the two sides best. A false carrier counts double, and a wide
+    gap between the scores counts a little."""
     ordered = torch.cat([own, others]).sort(0).values
     cuts = (ordered[1:] + ordered[:-1]) / 2
     above = [(side[:, None] > cuts).float().mean(0) for side in (own, others)]
-    return cuts.gather(0, (above[0] - 2 * above[1]).argmax(0, keepdim=True))[0]
+    return cuts.gather(0, (above[0] - 2 * above[1] + ordered.diff(dim=0) / 4).argmax(0, keepdim=True))[0]
 
 
 def _aligned(fields: Tensor) -> bool:

@@ -28,6 +28,10 @@ class Reliance:
         return worst(self.statuses.values())
 
     @property
+    def strongest(self) -> float:
+        return max((share.value for share in self.shares.values()), default=0)
+
+    @property
     def classes(self) -> list[int]:
         """Those whose cue it relies on, strongest first. Each shows a little of the others' effect, as it takes
         their cue away, so one with under half of the strongest share is not named."""

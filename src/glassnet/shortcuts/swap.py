@@ -57,13 +57,14 @@ class Swaps:
         Margins move on memorised images too, where answers do not.
 
         Dim or blurred images leave any model less sure, without drawing it to a class. The donors show by how much,
-        as they have that cue and their label besides, and that part is not counted.
+        as they have that cue and their label besides, and that part is not counted unless the margin changes sign.
         """
         where = self.about(classes)
         expected = self.control.margin[where]
         if self.donor_margin is not None and min(usual := self.original.margin[where].sum(), expected.sum()) > 0:
             left = self.swapped.margin[where].sum() / expected.sum()
-            expected = expected * np.clip(max(self.donor_margin[where].sum() / usual, left), LEAST_SURE, 1)
+            sure = np.clip(max(self.donor_margin[where].sum() / usual, left), LEAST_SURE, 1)
+            expected = np.where(expected * self.swapped.margin[where] > 0, sure * expected, expected)
         lost, whole = expected - self.swapped.margin[where], 2 * np.abs(expected)
         return ratio(lost, whole, self.rows[where]) if whole.any() else None
 
