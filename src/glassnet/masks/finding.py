@@ -16,8 +16,7 @@ from glassnet.data.decoded import chunks
 from glassnet.data.mask_files import given_masks
 from glassnet.data.photos import THUMBNAIL, open_photo
 from glassnet.distributed import divided, team
-from glassnet.errors import Unsupported
-from glassnet.masks.backdrop import backdrop_masks, has_backdrop, middle
+from glassnet.masks.backdrop import backdrop_masks, has_backdrop
 from glassnet.masks.cut import normalised_cut, unit
 from glassnet.masks.embeddings import SIDE, SMALL_SIDE, Embedding, embed, trim_cache
 from glassnet.masks.refine import refine
@@ -46,11 +45,7 @@ def object_masks(images: Decoded, device: torch.device) -> Masks:
     if images.data.masks is None and has_backdrop(images):
         return Masks(*backdrop_masks(images), "backdrop")
     given = images.data.masks is not None
-    try:
-        objects, loose = (given_masks(images.data, images.frame),) * 2 if given else _find(images, device)
-    except Unsupported as reason:
-        centres = np.broadcast_to(middle(images.frame.size), (len(images), *images.frame.size))
-        return Masks(centres, centres, "middle", str(reason))
+    objects, loose = (given_masks(images.data, images.frame),) * 2 if given else _find(images, device)
     reach = max(1, round(MARGIN * min(images.frame.size)))
     loose = ndimage.maximum_filter(loose, size=(1, 2 * reach + 1, 2 * reach + 1))
     return Masks(objects, loose, "given" if given else "dinov2")

@@ -12,7 +12,9 @@ from glassnet.classifier import Classifier
 from glassnet.confounds.views import Glances, views
 from glassnet.data import Dataset, Decoded
 from glassnet.data.dataset import rank_in_class
+from glassnet.errors import Unsupported
 from glassnet.masks import Masks, object_masks
+from glassnet.masks.backdrop import middle
 from glassnet.randomness import generator
 from glassnet.render.pictures import picture, short
 
@@ -53,10 +55,14 @@ class Pool:
 
     @cached_property
     def masks(self) -> Masks:
-        if self.part_of is None:
+        if self.part_of is not None:
+            whole, rows = self.part_of[0].masks, self.part_of[1]
+            return replace(whole, objects=whole.objects[rows], loose=whole.loose[rows])
+        try:
             return object_masks(self.images, self.clf.device)
-        whole, rows = self.part_of[0].masks, self.part_of[1]
-        return replace(whole, objects=whole.objects[rows], loose=whole.loose[rows])
+        except Unsupported as reason:  # offline
+            centres = np.broadcast_to(middle(self.images.frame.size), (len(self), *self.images.frame.size))
+            return Masks(centres, centres, "middle", str(reason))
 
     @cached_property
     def logits(self) -> np.ndarray:
