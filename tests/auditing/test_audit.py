@@ -81,7 +81,7 @@ def test_too_few_images_are_never_ok(planted):
     clf, data = planted
     few = gn.audit(clf, data.scored()[data.scored().shuffled_rows(0)[:3]])
     assert {finding.status for finding in few.findings} == {"inconclusive", "skipped"}
-    assert len(few.failures(["all"])) == len(CHECKS) - 1
+    assert len(few.failures(["all"])) == len(CHECKS) - 2  # the skipped groups, and the advisory attack
 
 
 def test_a_fragile_model_fails_the_attack(planted):

@@ -28,7 +28,7 @@ def test_help_imports_no_torch():
 def test_the_demo_exposes_its_shortcut_offline(tmp_path):
     """The repair stops at its first depth, or rounding would decide whether this takes one minute or two."""
     offline = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty")}
-    code = "from glassnet import cli, shortcuts; shortcuts.repairing.NEAR = 1; cli.main()"
+    code = "from glassnet import cli; from glassnet.shortcuts import repairing; repairing.NEAR = 1; cli.main()"
     command = [sys.executable, "-c", code, "demo", "--json", "--out", "demo"]
     printed = json.loads(subprocess.run(command, cwd=tmp_path, env=offline, capture_output=True, check=True).stdout)
     assert printed == json.loads((tmp_path / "demo/report.json").read_text())
@@ -163,7 +163,11 @@ def test_bad_input_gets_one_message_and_damages_nothing(run, model_file, command
 
 
 def test_offline_what_needs_an_encoder_is_skipped_and_the_rest_reports(model_file, tmp_path):
-    np.savez(tmp_path / "noise.npz", images=pixels(24, size=(72, 72)).numpy(), labels=np.arange(24) % 2)
+    np.savez(
+        tmp_path / "noise.npz",
+        images=pixels(24, size=(6, 6)).numpy().repeat(12, 2).repeat(12, 3),
+        labels=np.arange(24) % 2,
+    )
     offline = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "GLASSNET_CACHE": str(tmp_path)}
     command = [
         sys.executable,

@@ -87,7 +87,7 @@ def test_a_class_saved_by_another_program_is_found_from_its_files(tmp_path):
         Image.fromarray(image).save(tmp_path / str(LABELS[row]) / f"{row}.jpg", quality=(95, 92)[LABELS[row]])
     found = confound(tmp_path, allow="background,colour")
     assert (found.status, found.allowed, found.details["views"]["file"]) == ("problem", False, 1)
-    assert "size and format" in found.summary
+    assert "differ in JPEG settings." in found.summary
 
 
 MOSTLY = LABELS ^ (np.arange(240) % 22 < 2)
@@ -112,7 +112,7 @@ MOSTLY = LABELS ^ (np.arange(240) % 22 < 2)
 def test_a_column_is_accused_unless_it_only_restates_the_label(name, cells, status):
     data = replace(pictures(LABELS, RANDOM), columns={name: np.array(list(map(str, cells)), dtype=object)})
     found = confound(data)
-    assert (found.status, name in found.summary) == (status, status == "problem")
+    assert (found.status, f"only the column “{name}”" in found.summary) == (status, status == "problem")
 
 
 def split(test_grounds):
@@ -216,3 +216,22 @@ def test_grain_follows_a_slight_blur_and_not_the_scene_or_the_exposure():
     assert grain(busy / 3)[0] == pytest.approx(grain(busy)[0], abs=0.01)
     assert grain(ndimage.gaussian_filter(busy, (0.8, 0.8, 0)))[0] < grain(busy)[0] - 0.6
     assert not grain(np.zeros((1, 2, 3))).any()
+
+
+def test_a_confound_in_the_test_split_alone_is_found():
+    data = split(RANDOM)
+    found = confound(replace(data, splits=data.splits[::-1]), model(by_ground))
+    assert (found.status, found.split) == ("problem", "test") and "confound of its own" in found.summary
+
+
+def test_a_test_split_with_another_confound_clears_nothing():
+    sites = np.array([*np.where(LABELS, "north", "south"), *np.where(LABELS, "east", "west")], dtype=object)
+    found = confound(replace(split(RANDOM), columns={"site": sites}), model(by_subject))
+    assert found.status == "problem" and "confounded too" in found.summary
+
+
+def test_the_finding_names_a_class_with_too_few_images_and_the_columns_left_out():
+    labels = np.append(LABELS[:-1], 2)
+    data = replace(pictures(labels, RANDOM), columns={"code": np.where(np.arange(240) == 5, 7, labels).astype(str)})
+    found = confound(data)
+    assert found.status == "inconclusive" and "too few images of “2”" in found.summary and "“code”" in found.summary

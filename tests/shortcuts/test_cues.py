@@ -132,11 +132,12 @@ def test_a_cue_on_a_quarter_of_a_class_is_found(paint, cue):
 
 def test_a_model_that_is_only_less_sure_of_dim_images_does_not_rely_on_exposure():
     honest = trained(at_random(dim), 8)
-    unsure = gn.load(
-        lambda x: honest.logits(x) * x.amax((1, 2, 3))[:, None],
-        preprocess=gn.Preprocess(size=28, channels=1),
-        classes=honest.classes,
-    )
+
+    def scaled(pixels):
+        brightest = pixels.amax((1, 2, 3), keepdim=True).clamp_min(0.01)
+        return honest.logits(pixels / brightest) * brightest[:, 0, 0]
+
+    unsure = gn.load(scaled, preprocess=gn.Preprocess(size=28, channels=1), classes=honest.classes)
     assert gn.audit(unsure, on_eights(dim), only="shortcut.colour").findings[0].status == "ok"
 
 

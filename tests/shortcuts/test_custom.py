@@ -62,6 +62,8 @@ def test_the_repair_makes_the_model_ignore_it(data):
     [
         ({"stamp": lambda image: None}, "returned NoneType"),
         ({"stamp": lambda image: 1 / 0}, "ZeroDivisionError"),
+        ({"stamp": lambda image: image}, "changes no pixel"),
+        ([stamp], "Give a dictionary"),
         ({"stamp": 3}, "Give a function"),
         ({"Color": stamp}, "cannot be named"),
         ({"a,b": stamp}, "cannot be named"),

@@ -41,6 +41,16 @@ class DataEvidence:
         self._unreadable.extend(survey.data.skipped)
         return survey
 
+    @cached_property
+    def scored_survey(self) -> Survey | None:
+        """Of the scored split by itself, if `survey` has none of it."""
+        scored = self.data.scored()
+        if scored.splits[0] in self.survey.data.splits or len(np.unique(scored.labels)) < 2:
+            return None
+        survey = Survey.of(scored, seed=self.seed, thorough=self.thorough)
+        self._unreadable.extend(survey.data.skipped)
+        return survey
+
     def name(self, label: int) -> str:
         return short(self.data.classes[label])
 

@@ -61,7 +61,7 @@ def verdict(checks: Mapping[str, Check], findings: Sequence[Finding]) -> str:
         text = "No check reached a verdict" if undecided == ran else f"{text}, but {undecided} reached no verdict"
     excused = [f.title.lower() for f in findings if f.status == "problem" and f.allowed]
     advised = [checks[f.check].headline for f in findings if f.status == "problem" and f.advisory]
-    sentences = [f"{text}.", *[f"The {joined(excused)} was found, which is allowed."] * bool(excused)]
+    sentences = [f"{text}.", *[f"That leaves out the {joined(excused)}, which is allowed."] * bool(excused)]
     return " ".join(sentences + [f"Advisory: {line[0].lower()}{line[1:]}" for line in advised])
 
 

@@ -101,6 +101,8 @@ def audit(
     else:
         say_report(report)
         say(f"Report: {page.resolve()}")
+    if passed_over := set(named_by(gates, checks)) & set(report.settings["absent"]):
+        note(f"--fail-on passes over {len(passed_over)} of its checks, which need a MODEL.")
     if failures := report.failures(gates):
         note("Failed on: " + ", ".join(f"{finding.check} ({finding.status})" for finding in failures))
         raise typer.Exit(1)

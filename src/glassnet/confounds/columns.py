@@ -15,9 +15,13 @@ MOST_LEVELS = 50
 SOURCE = re.compile(
     r"\b(site|source|origin|hospital|clinic|cent(er|re)|institution|lab|scanner|device|machine|camera|sensor|"
     r"manufacturer|vendor|operator|photographer|batch|session|archive|dataset|cohort|location|country|date|year|"
-    r"background|sex|gender|view)s?\b"
+    r"ward|room|unit|department|station|line|farm|background|age|sex|gender|view)s?\b"
 )
-CODE = re.compile(r"(\b(id|idx|index|code|no|number|row)|^)$")  # numbers that measure nothing
+CODE = re.compile(
+    r"(\b(id|idx|index|code|no|number|row|patient|subject|case|study)|^)$"
+)  # such numbers measure nothing
+OURS = ("split", "mask")
+TYPOS = 0.02  # of a column's cells
 
 
 @dataclass(frozen=True)
@@ -40,16 +44,25 @@ def suspect_columns(data: Dataset) -> dict[str, Column]:
         cells, header = _cells(data, name), plain(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.:]", " ", name))
         filled = np.array([not is_missing(cell) for cell in cells])
         values, labels = cells[filled], data.labels[filled]
-        levels, pairs = len(set(values)), len(set(zip(values, labels, strict=True)))
-        numbers = _numbers(values)
-        counted = levels == len(values) and all(map(str.isdecimal, values))  # a row's own number
+        levels, numbers = len(set(values)), _numbers(values)
+        counted = (
+            levels == len(values) and all(map(str.isdecimal, values)) and not SOURCE.search(header)
+        )  # a row's own number
         measures = (
             levels > len(set(labels)) and np.isfinite(numbers).mean() > 0.9 and not (counted or CODE.search(header))
         )
-        restates = pairs in (levels, len(set(labels))) and not measures and not SOURCE.search(header)
-        if levels and not restates and header not in ("split", "mask"):
+        restates = (_fixes(values, labels) or _fixes(labels, values)) and not measures and not SOURCE.search(header)
+        if levels and not restates and header not in OURS:
             found[name] = Column(name, () if measures else tuple(v for v, _ in Counter(cells).most_common(MOST_LEVELS)))
     return found
+
+
+def _fixes(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether each value of the first goes with one value of the second."""
+    commonest: dict[object, int] = {}
+    for (value, _), count in Counter(zip(first.tolist(), second.tolist(), strict=True)).most_common():
+        commonest.setdefault(value, count)
+    return sum(commonest.values()) >= (1 - TYPOS) * len(first)
 
 
 def _cells(data: Dataset, name: str) -> np.ndarray:

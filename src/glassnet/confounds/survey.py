@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from glassnet.confounds.baseline import Baseline, Guesses, Skills
-from glassnet.confounds.columns import Column, suspect_columns
+from glassnet.confounds.columns import OURS, Column, suspect_columns
 from glassnet.confounds.shots import find_shots
-from glassnet.confounds.views import BAND, SIDE, Glances, levels, views
+from glassnet.confounds.views import BAND, FILE_FACTS, SIDE, Glances, levels, views
 from glassnet.data import Dataset
 from glassnet.data.dataset import rank_in_class
+from glassnet.data.labels import plain
 from glassnet.errors import Unsupported
 
 IMAGES, FEWEST_EACH, MOST_EACH = 900, 40, 200
@@ -47,6 +48,27 @@ class Survey:
     @cached_property
     def columns(self) -> dict[str, Column]:
         return {f"column {name}": column for name, column in suspect_columns(self.data).items()}
+
+    @property
+    def restating_columns(self) -> list[str]:
+        return [
+            name
+            for name in self.data.columns
+            if f"column {name}" not in self.columns
+            and plain(name) not in OURS
+            and len(set(self.data.columns[name])) > 1
+        ]
+
+    @property
+    def telling_file_facts(self) -> list[str]:
+        """Those that by themselves have at least half of the skill of the best."""
+        files, labels = self.glances.files, self.data.labels
+        alone = {
+            fact: Guesses(Baseline(files[:, places], labels, self.folds).predicted, labels).skills
+            for fact, places in FILE_FACTS.items()
+        }
+        best = {fact: max(skill.value for skill in skills.values()) for fact, skills in alone.items()}
+        return [fact for fact in best if best[fact] >= max(best.values()) / 2]
 
     def features(self, glances: Glances) -> dict[str, np.ndarray]:
         return views(glances) | {view: column.features(glances.data) for view, column in self.columns.items()}

@@ -16,6 +16,10 @@ STRIP, CORNER = 2, 5  # pixels of it: 5% of the side, and the most that a disc w
 BAND = slice(14, 26)  # its middle three tenths
 WORKING, CROP = 448, 128  # grain is measured in the middle of the photo, shrunk to twice a usual model's input
 SHAPES = (1, 5 / 4, 4 / 3, 3 / 2, 16 / 9)
+FILE_FACTS = {  # the places in what `file_facts` gives
+    "pixel size": [0], "grey or colour": [1], "aspect ratio": [2, 3, 4, 5, 6], "file format": [7],
+    "JPEG settings": [8, 9], "metadata": [10, 11],
+}  # fmt: skip
 # Grey; red against blue; green against both. Each is at right angles to the others.
 OPPONENTS = (np.array([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / np.sqrt([[9], [2], [6]])).astype(np.float32)
 

@@ -20,7 +20,7 @@ def read_manifest(path: Path, *, target: str | None = None) -> Dataset:
     table = read_table(
         path,
         is_header=lambda cells: sum(map(bool, cells)) > 1 and any(plain(cell) in IMAGE for cell in cells),
-        expected="the columns image and label",
+        expected="the columns image and label (a table that lists no images needs a table model)",
     )
     headers = {plain(name): name for name in table.columns}
     image = next(headers[name] for name in IMAGE if name in headers)

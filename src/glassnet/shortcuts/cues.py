@@ -33,6 +33,8 @@ CUES = {
 
 def own_cues(edits: Mapping[str, Edit] | None) -> dict[str, Edit]:
     """The user's edits, under the names that their findings take."""
+    if not isinstance(edits, Mapping | None):
+        raise InputError(f"cues is of type {type(edits).__name__}. Give a dictionary, such as {{'stamp': stamp}}.")
     found: dict[str, Edit] = {}
     for given, edit in (edits or {}).items():
         name = str(given).lower().replace("color", "colour")
@@ -42,7 +44,7 @@ def own_cues(edits: Mapping[str, Edit] | None) -> dict[str, Edit]:
             )
         if not callable(edit):
             raise InputError(
-                f"The cue {given!r} is a {type(edit).__name__}. Give a function from a PIL image to another."
+                f"The cue {given!r} is of type {type(edit).__name__}. Give a function from a PIL image to another."
             )
         found[name] = edit
     return found

@@ -6,6 +6,7 @@ from PIL import Image
 from torch import Tensor
 
 from glassnet.confounds.baseline import Skills
+from glassnet.data.decoded import chunks
 from glassnet.data.photos import open_photo
 from glassnet.errors import InputError, first_line
 from glassnet.shortcuts.cue import Cue
@@ -18,8 +19,14 @@ class Custom(Cue):
     removable = False
     borrowed = False
 
-    def __init__(self, name: str, edit: Edit) -> None:
+    def __init__(self, name: str, edit: Edit, pool: Pool) -> None:
         self.noun, self.edit = name, edit
+        parts = chunks(np.arange(len(pool)), 16)
+        edited = ((self._edited(pool, pool.pixels(rows), rows, rows >= 0), pool.pixels(rows)) for rows in parts)
+        if all(torch.allclose(*pair) for pair in edited):  # the test could not fail
+            raise InputError(
+                f"The cue {name!r} changes no pixel that the model sees. Check that it edits inside the model's crop."
+            )
 
     @property
     def ties(self) -> Skills:
@@ -51,8 +58,9 @@ class Custom(Cue):
                     f"The cue {self.noun!r} failed on '{data.path(rows[i])}' with {type(error).__name__}: "
                     f"{first_line(error)}. It must take a PIL image and return one."
                 ) from error
-            if not isinstance(result, Image.Image):
-                raise InputError(f"The cue {self.noun!r} returned {type(result).__name__}. It must return a PIL image.")
+            if not isinstance(result, Image.Image) or 0 in result.size:
+                what = "an empty image" if isinstance(result, Image.Image) else type(result).__name__
+                raise InputError(f"The cue {self.noun!r} returned {what}. It must return a PIL image.")
             edited[i] += (
                 torch.from_numpy(pool.images.frame.cut(open_photo(result)).copy()) / 255 - pool.pixels(rows[[i]])[0]
             )

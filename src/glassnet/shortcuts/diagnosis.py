@@ -29,7 +29,11 @@ class Diagnosis:
 
     def of(self, name: str, threshold: float = THRESHOLD) -> Reliance:
         if (name, threshold) not in self._done:
-            cue = Custom(name, self.edits[name]) if name in self.edits else CUES[name].learn(self.pool, self.survey)
+            cue = (
+                Custom(name, self.edits[name], self.pool)
+                if name in self.edits
+                else CUES[name].learn(self.pool, self.survey)
+            )
             self._done[name, threshold] = self._untangled(self._measured(cue, threshold), threshold)
         return self._done[name, threshold]
 
