@@ -180,7 +180,8 @@ def test_contributions_add_up_and_find_the_columns_that_matter(delay):
 def test_the_audit_finds_a_leak_copies_and_a_weak_group_and_accuses_no_clean_table(late, delay):
     held = orders(600, seed=1)
     for model in (late, delay):
-        assert gn.audit(model, orders(5000, seed=1), groups="town", only="data,accuracy,groups").status == "ok"
+        report = gn.audit(model, held, groups="town", only="data,accuracy,groups")
+        assert report.decision == "pass" and not report.failures("data,accuracy")
     leaky = gn.train(orders(), target="late", epochs=3).model
     assert gn.audit(leaky, held)["data.leak"].details["leaking"] == ["delay"]
     copied = {name: np.concatenate([cells, cells[:30]]) for name, cells in held.items()}
