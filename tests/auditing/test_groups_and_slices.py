@@ -110,3 +110,16 @@ def test_the_statistics_agree_with_references():
     first, second = np.arange(70) < 56, np.arange(80) < 48
     gap = difference(first, second)  # the first example of Newcombe (1998), method 10
     assert (gap.low, gap.high) == pytest.approx((0.0524, 0.3339), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("cells", "names"),
+    [
+        (["1000001", "1000002"], ["1000001", "1000002"]),
+        (["1,250", "1.25"], ["1.25", "1250"]),
+        (["0,5", "3"], ["0.5", "3"]),
+    ],
+)
+def test_numbers_name_their_groups_exactly(cells, names):
+    finding = gn.audit(*scenario(np.zeros(40, bool), site=cells * 20), only="groups", groups="site")["groups"]
+    assert sorted(finding.details["groups"]) == [f"site = {name}" for name in names]

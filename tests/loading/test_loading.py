@@ -255,3 +255,17 @@ def test_training_that_turns_nan_leaves_the_earlier_model_file(run, model_file, 
     status, _, error = run("train", "digits", "--net", "lee", "--size", 12, "--out", "m.safetensors")
     assert status == 2 and "learning rate" in error
     assert (tmp_path / "m.safetensors").read_bytes() == model_file.read_bytes()
+
+
+@pytest.mark.parametrize("keys", [("state_dict", "state_dict_ema"), ("model", "model_ema")])
+def test_a_checkpoints_moving_average_is_taken_as_timm_takes_it(tmp_path, keys):
+    import timm
+
+    states = (timm.create_model("test_resnet", num_classes=3).state_dict() for _ in keys)
+    torch.save(dict(zip(keys, states, strict=True)), tmp_path / "w.pt")
+    own = timm.create_model("test_resnet", num_classes=3, checkpoint_path=str(tmp_path / "w.pt")).eval()
+    clf, images = (
+        gn.load("timm:test_resnet", weights=tmp_path / "w.pt", size=32, mean=0, std=1),
+        torch.rand(2, 3, 32, 32),
+    )
+    torch.testing.assert_close(clf.logits(images), own(images), atol=1e-4, rtol=1e-4)

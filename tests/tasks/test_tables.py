@@ -73,7 +73,8 @@ def test_every_ordinary_form_of_a_table_predicts_the_same(late, tmp_path):
     german["TOWN"] = np.char.upper(clean["town"])
     write(tmp_path / "a.csv", german, ";", above=[["Orders, spring"], []], encoding="utf-8-sig")
     with (tmp_path / "a.csv").open("a") as file:
-        file.write(";;;;;;\nTotal;1;2;3;4;5;6\nSource: the warehouse\n")
+        sums = [f"{clean['weight'].sum():.1f}".replace(".", ",") * (name == "WEIGHT") for name in list(german)[1:]]
+        file.write(f";;;;;;\nTotal;{';'.join(sums)}\nSource: the warehouse\n")
     book = Workbook()
     for row in [["Orders"], list(clean), *zip(*(cells.tolist() for cells in clean.values()), strict=True)]:
         book.active.append(row)

@@ -8,6 +8,7 @@ import numpy as np
 from glassnet.auditing.graded import Graded
 from glassnet.auditing.wording import bar, figure
 from glassnet.data import Dataset, tables
+from glassnet.data.cells import decimal_marks, lacks_value, number
 from glassnet.data.labels import plain
 from glassnet.errors import InputError, Unsupported, some
 from glassnet.intervals import Estimate, difference, proportion
@@ -179,15 +180,16 @@ def memberships(data: Dataset | tables.Table, columns: Sequence[str]) -> dict[st
 
 def _levels(cells: np.ndarray | list[str]) -> list[str]:
     spelling: dict[str, str] = {}
-    values = ["(blank)" if plain(cell) in BLANK else spelling.setdefault(plain(cell), cell) for cell in cells]
-    try:
-        numbers = np.array([np.nan if plain(cell) in BLANK else float(cell.replace(",", ".")) for cell in cells])
-    except ValueError:
-        return values
+    filled, mark = {cell for cell in cells if not lacks_value(cell)}, "," if decimal_marks(cells) == {","} else "."
+    read = {cell: number(cell, mark) for cell in filled}
+    if None in read.values():
+        return ["(blank)" if plain(cell) in BLANK else spelling.setdefault(plain(cell), cell) for cell in cells]
+    if len(set(read.values())) <= MOST_LEVELS:  # an id keeps its digits, which may be more than a float holds
+        exact = {cell: str(int(cell)) if cell.isdecimal() else f"{value:.15g}" for cell, value in read.items()}
+        return [exact.get(cell, "(blank)") for cell in cells]
+    numbers = np.array([read.get(cell, np.nan) for cell in cells])
     known = numbers[np.isfinite(numbers)]
-    if len(set(known)) <= MOST_LEVELS:
-        return [f"{number:g}" if np.isfinite(number) else "(blank)" for number in numbers]
     parts = np.searchsorted(np.quantile(known, [0.25, 0.5, 0.75]), numbers)
     spans = {p: numbers[(parts == p) & np.isfinite(numbers)] for p in set(parts[np.isfinite(numbers)])}
-    names = {p: f"{span.min():g} to {span.max():g}" for p, span in spans.items()}
-    return [names[p] if np.isfinite(number) else "(blank)" for p, number in zip(parts, numbers, strict=True)]
+    names = {p: f"{span.min():.15g} to {span.max():.15g}" for p, span in spans.items()}
+    return [names[p] if np.isfinite(value) else "(blank)" for p, value in zip(parts, numbers, strict=True)]

@@ -39,7 +39,7 @@ def all_rows(path: Path, most: int | None = None) -> Rows:
 
 
 def readings(path: Path) -> list[tuple[str, Iterator[Row]]]:
-    """The file's rows with their separator, once for each sheet or for each way of dividing text into cells."""
+    """The file's rows with their separator, once for each visible sheet or for each way of dividing text into cells."""
     if path.suffix.lower() != ".xlsx":
         return [(separator, _text_rows(path, separator)) for separator in SEPARATORS]
     from openpyxl import load_workbook
@@ -47,14 +47,28 @@ def readings(path: Path) -> list[tuple[str, Iterator[Row]]]:
     with _reading_workbook(path):
         check_archive(path, MOST_BYTES)
         book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    return [(",", _sheet_rows(path, sheet)) for sheet in book]
+    return [(",", _sheet_rows(path, sheet)) for sheet in book if sheet.sheet_state == "visible"]
 
 
 def _text_rows(path: Path, separator: str) -> Iterator[Row]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+        width, begun = 1, 1
         for row in reader:
+            if reader.line_num > begun and any(_holds_rows(cell, separator, width) for cell in row):
+                raise InputError(
+                    f"Line {begun} of '{path}' opens a quotation mark that takes in the rows below it. "
+                    'Close it, or write the cell in quotation marks with the mark inside doubled: "5"" disk".'
+                )
+            width, begun = len(row) or width, reader.line_num + 1
             yield reader.line_num, [cell.strip() for cell in row]
+
+
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    """Whether a cell's further lines are rows of the table. It takes two, unless the cell runs to the file's end."""
+    lines = [line for line in cell.splitlines()[1:] if line]
+    rows = sum(line.count(separator) == width - 1 for line in lines)
+    return width > 1 and 2 * rows > len(lines) and (rows > 1 or cell.endswith("\n"))
 
 
 def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
+from math import isclose
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from glassnet.data.cells import MARKS, days, decimal_marks, lacks_value, number
+from glassnet.data.cells import MARKS, days, decimal_marks, is_missing, lacks_value, number
 from glassnet.data.labels import plain
 from glassnet.data.sheets import TITLE_ROWS, Rows, reading_text, readings
 from glassnet.errors import InputError, closest, some
@@ -103,15 +104,28 @@ def read_table(path: Path, *, is_header: Callable[[list[str]], bool], expected: 
             top = next((cells for _, cells in islice(rows, TITLE_ROWS) if is_header(cells)), None)
             if top is not None:
                 below = [(line, cells) for line, cells in rows if any(cells) and cells != top]
-                while below and _is_footer(below[-1][1], top):
+                while below and len(below[-1][1]) == 1 and len(top) > 2:  # lines of text under the table
+                    below.pop()
+                if below and _is_total(below[-1][1], [cells for _, cells in below[:-1]]):
                     below.pop()
                 return replace(table_of(str(path), top, below), separator=separator)
     raise InputError(f"'{path}' has no header row with {expected}. Add one above the first row of data.")
 
 
-def _is_footer(cells: list[str], header: list[str]) -> bool:
-    """A row of totals, or a line of text under the table."""
-    return (len(cells) == 1 and len(header) > 2) or plain(cells[0]).rstrip(":") in ("total", "totals", "grand total")
+def _is_total(last: list[str], rows: list[list[str]]) -> bool:
+    """Whether the last row is called a total and holds nothing but its columns' sums, means or counts. `Total` is
+    also an oil company and a kind of knee replacement."""
+    name = plain(last[0]).rstrip(":")
+    if name not in ("total", "totals", "grand total") or any(plain(cells[0]) == name for cells in rows):
+        return False
+
+    def sums_up(column: int, mark: str) -> bool:
+        values = [v for cells in rows if column < len(cells) and (v := number(cells[column], mark)) is not None]
+        shown, decimals = number(last[column], mark), len(last[column].partition(mark)[2])
+        figures = len(rows), len(values), sum(values), sum(values) / max(len(values), 1)
+        return shown is not None and any(isclose(shown, x, rel_tol=1e-3, abs_tol=10**-decimals / 2) for x in figures)
+
+    return all(any(sums_up(i, mark) for mark in MARKS) for i in range(1, len(last)) if not is_missing(last[i]))
 
 
 def table_of(origin: str, header: list[str], rows: Rows) -> Table:

@@ -15,7 +15,8 @@ from torch.nn.parameter import is_lazy
 
 from glassnet.errors import InputError, first_line, some
 
-NESTS = ("state_dict", "model_state_dict", "model", "model_state", "net")
+# As in timm, a moving average of the weights comes before the weights themselves.
+NESTS = ("state_dict_ema", "model_ema", "state_dict", "model_state_dict", "model", "model_state", "net")
 WRAPPERS = re.compile(r"^(?:module\.|_orig_mod\.)+")
 
 
