@@ -162,3 +162,12 @@ def test_the_repair_holds_against_the_real_cue(paint, cue):
     assert cue in result.cues and result.changed
     assert gn.evaluate(clf, conflicting).accuracy < 0.5
     assert gn.evaluate(result.classifier, conflicting).accuracy > 0.85
+
+
+def test_a_class_that_its_first_trials_leave_undecided_gets_more():
+    clf, data = cheat(blur), on_eights(blur)
+    first = gn.audit(clf, data, only="shortcut.texture").findings[0]
+    close = gn.audit(clf, data, only="shortcut.texture", thresholds={"shortcut": min(first.value + 0.001, 1)}).findings[
+        0
+    ]
+    assert first.details["by_class"]["8"]["n"] == 80 and close.details["by_class"]["8"]["n"] > 150

@@ -87,7 +87,7 @@ class Mark(Cue):
         images, worn = self._shrunk(pool.images), np.full(len(pool), -1)
         size, side, fields = images.shape[2:], patch_side(images), edges(images)
         rim = torch.ones(size, dtype=torch.bool)
-        rim[tuple(slice(length // 7, length - length // 7) for length in size)] = False
+        rim[tuple(slice(round(length / 10), length - round(length / 10)) for length in size)] = False
         areas = rim & _placed(
             torch.ones(side, side, dtype=torch.bool), peaks(outer_boldness(fields), side, 1)[:, 0], size
         )

@@ -8,7 +8,7 @@ from glassnet.confounds.baseline import Skills
 from glassnet.render.page import percent
 from glassnet.shortcuts.cue import Cue
 from glassnet.shortcuts.pool import Pool
-from glassnet.shortcuts.swap import Swaps, swap_test, trials_for
+from glassnet.shortcuts.swap import Swaps, closer_trials, swap_test, trials_for
 from glassnet.status import Status, best, decide, worst
 
 INTACT = 0.6  # of the accuracy above chance, which the control edit must leave
@@ -84,10 +84,23 @@ def measure_reliance(cue: Cue, pool: Pool, classes: np.ndarray, threshold: float
         return measure_reliance(gentler, pool, classes, threshold, cues)
     scopes: list[int | None] = [None, *classes.tolist()]
     shares = {c: s for c in scopes if swaps and intact and (s := swaps.share([] if c is None else [c]))}
-    statuses = {c: decide(shares.get(c), threshold, tests=cues * len(shares)) for c in scopes}
+    found = _judged(cue, swaps, shares, scopes, threshold, cues * len(shares))
+    # With many classes each has had few trials. Those that more could decide get a closer look, on fresh pairs.
+    undecided = [c for c in shares if c is not None and found.statuses[c] == "inconclusive" and c not in found.followed]
+    if not (undecided and cue.borrowed and found.status == "inconclusive"):
+        return found
+    closer = swap_test(pool.clf, cue, pool, pool.logits, closer_trials(cue, pool, undecided))
+    shares |= {c: share for c in undecided if (share := closer.share([c])) and share.n > shares[c].n}
+    return _judged(cue, swaps, shares, scopes, threshold, cues * (len(shares) + len(undecided)))
+
+
+def _judged(
+    cue: Cue, swaps: Swaps | None, shares: Skills, scopes: list[int | None], threshold: float, tests: int
+) -> Reliance:
+    """An edit always moves a little of the subject too. So a cue that the model follows is a shortcut only if the
+    data ties it to the class. The user vouches for a cue of their own."""
+    statuses = {c: decide(shares.get(c), threshold, tests=tests) for c in scopes}
     followed = tuple(c for c in scopes if statuses[c] == "problem")
-    # An edit always moves a little of the subject too. So a cue that the model follows is a shortcut only if the data
-    # ties it to the class. The user vouches for a cue of their own.
     if cue.borrowed:
         statuses = {c: best([status, decide(cue.ties.get(c), cue.tied)]) for c, status in statuses.items()}
     return Reliance(cue, swaps, shares, statuses, followed)

@@ -20,6 +20,7 @@ from glassnet.shortcuts.pool import Pool
 
 Trials = tuple[np.ndarray, ...]  # rows, donors of their own class, and donors of another
 TRIALS, EACH_CLASS, MOST_ROUNDS = 200, 32, 4  # at the least; an image is used again to reach them
+CLOSER = 160  # trials for a class that the first ones leave undecided
 LEAST_SURE = 0.5  # of the usual margin: the most that is put down to a harder image
 
 
@@ -103,6 +104,13 @@ def trials_for(cue: Cue, pool: Pool, least: int = TRIALS, *, among: Sequence[int
     return rows[kept], same[kept], other[kept]
 
 
+def closer_trials(cue: Cue, pool: Pool, classes: Sequence[int]) -> Trials:
+    """Further trials, in which only these classes give their cue."""
+    usable, draws = cue.usable(pool), generator(pool.seed, "closer", cue.noun)
+    rows, same, other = pair(pool.labels, usable, pool.remembered(cue.donors) & np.isin(pool.labels, classes), 1, draws)
+    return tuple(part[: CLOSER * len(classes)] for part in (rows, same, other))
+
+
 def pair(labels: np.ndarray, usable: np.ndarray, giving: np.ndarray, rounds: int, draws: np.random.Generator) -> Trials:
     """Each usable image meets any other of its own class, and a `giving` image of another, `rounds` times. The class
     that has given least gives next, and its donors take turns."""
@@ -110,8 +118,8 @@ def pair(labels: np.ndarray, usable: np.ndarray, giving: np.ndarray, rounds: int
     given, trials = dict.fromkeys(draws.permutation(list(givers)), 0), []
     for row in np.concatenate([draws.permutation(np.flatnonzero(usable)) for _ in range(rounds)]):
         own = np.flatnonzero(usable & (labels == labels[row]) & (np.arange(len(labels)) != row))
-        if len(givers) > 1 and len(own):
-            rival = min((c for c in given if c != labels[row]), key=given.__getitem__)
+        rival = min((c for c in given if c != labels[row]), key=given.__getitem__, default=None)
+        if rival is not None and len(own):
             trials.append((row, draws.choice(own), givers[rival][given[rival] % len(givers[rival])]))
             given[rival] += 1
     return tuple(np.array(trials, dtype=np.int64).reshape(-1, 3).T)
