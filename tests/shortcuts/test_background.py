@@ -66,6 +66,20 @@ def test_a_background_that_the_data_does_not_tie_to_the_class_is_not_accused(pla
     assert finding.interval[1] < finding.threshold
 
 
+def test_a_background_on_a_part_of_a_class_is_accused_if_it_overturns_answers(planted):
+    (clf, tied), mixed = planted, textured_digits(0, mixed=True)
+    some = np.random.default_rng(0).random(len(tied)) < 0.3
+    finding = background(
+        clf,
+        replace(
+            mixed,
+            sources=np.where(some[:, None, None, None], tied.sources, mixed.sources),
+            masks=np.where(some[:, None, None], tied.masks, mixed.masks),
+        ),
+    )
+    assert (finding.status, finding.details["data_has_cue"]) == ("problem", True) and finding.value > 0.5
+
+
 def test_a_black_backdrop_is_a_background_and_no_mark():
     data = textured_digits(0, mixed=True)
     black = (data.labels == 0)[:, None, None, None] & ~data.masks[..., None]

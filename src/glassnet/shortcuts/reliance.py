@@ -11,6 +11,7 @@ from glassnet.shortcuts.pool import Pool
 from glassnet.shortcuts.swap import Swaps, closer_trials, swap_test, trials_for
 from glassnet.status import Status, best, decide, worst
 
+OVERTURNS = 0.5  # the share at which the usual answer changes
 INTACT = 0.6  # of the accuracy above chance, which the control edit must leave
 
 
@@ -44,7 +45,11 @@ class Reliance:
     def tied(self) -> list[int]:
         """The classes that the data ties the cue to, whether or not the model cares; closest first."""
         ties = {c: tie for c, tie in self.cue.ties.items() if c is not None}
-        sure = (c for c, tie in ties.items() if decide(tie, self.cue.tied, tests=len(ties)) == "problem")
+        sure = (
+            c
+            for c, tie in ties.items()
+            if decide(tie, Cue.tied if c in self.classes else self.cue.tied, tests=len(ties)) == "problem"
+        )
         return sorted(sure, key=lambda c: -ties[c].value)
 
     @property
@@ -102,7 +107,11 @@ def _judged(
     statuses = {c: decide(shares.get(c), threshold, tests=tests) for c in scopes}
     followed = tuple(c for c in scopes if statuses[c] == "problem")
     if cue.borrowed:
-        statuses = {c: best([status, decide(cue.ties.get(c), cue.tied)]) for c, status in statuses.items()}
+        for c in scopes:
+            # What an edit moves of the subject does not overturn answers, so a share that does needs no closer tie
+            # than any cue.
+            overturns = decide(shares.get(c), OVERTURNS, chance=threshold, tests=tests) == "problem"
+            statuses[c] = best([statuses[c], decide(cue.ties.get(c), Cue.tied if overturns else cue.tied)])
     return Reliance(cue, swaps, shares, statuses, followed)
 
 
