@@ -33,7 +33,10 @@ def test_the_demo_exposes_its_shortcut_offline(tmp_path):
     printed = json.loads(subprocess.run(command, cwd=tmp_path, env=offline, capture_output=True, check=True).stdout)
     assert printed == json.loads((tmp_path / "demo/report.json").read_text())
     findings = {finding["check"]: finding for finding in printed["findings"]}
-    assert [name for name in findings if findings[name]["status"] == "problem"] == ["shortcut.background", "shortcut.confound"]
+    assert [name for name in findings if findings[name]["status"] == "problem"] == [
+        "shortcut.background",
+        "shortcut.confound",
+    ]
     assert printed["findings"][0]["check"] == "shortcut.background"
     assert findings["accuracy"]["value"] > 0.97
     assert {"repaired.safetensors", "repaired.before-after.png"} < {path.name for path in (tmp_path / "demo").iterdir()}

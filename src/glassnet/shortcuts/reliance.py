@@ -39,6 +39,11 @@ class Reliance:
         blamed = [c for c in self.shares if c is not None and "problem" in (self.statuses[c], self.statuses[None])]
         blamed = [c for c in blamed if self.statuses[c] != "ok"] or blamed
         strongest = max((self.shares[c].value for c in blamed), default=0)
+        if blamed and len(self.shares) == 3 and self.cue.removable and not self.cue.foreign:
+            blamed, strongest = (
+                [c for c in self.shares if c is not None],
+                -np.inf,
+            )  # which of two is the tinted one is moot
         return sorted((c for c in blamed if self.shares[c].value >= strongest / 2), key=lambda c: -self.shares[c].value)
 
     @property
