@@ -8,7 +8,7 @@ import numpy as np
 from glassnet.auditing.graded import Graded
 from glassnet.auditing.wording import bar, figure
 from glassnet.data import Dataset, tables
-from glassnet.data.cells import decimal_marks, lacks_value, number
+from glassnet.data.cells import lacks_value, likeliest_mark, number
 from glassnet.data.labels import plain
 from glassnet.errors import InputError, Unsupported, some
 from glassnet.intervals import Estimate, difference, proportion
@@ -180,7 +180,7 @@ def memberships(data: Dataset | tables.Table, columns: Sequence[str]) -> dict[st
 
 def _levels(cells: np.ndarray | list[str]) -> list[str]:
     spelling: dict[str, str] = {}
-    filled, mark = {cell for cell in cells if not lacks_value(cell)}, "," if decimal_marks(cells) == {","} else "."
+    filled, mark = {cell for cell in cells if not lacks_value(cell)}, likeliest_mark(cells)
     read = {cell: number(cell, mark) for cell in filled}
     if None in read.values():
         return ["(blank)" if plain(cell) in BLANK else spelling.setdefault(plain(cell), cell) for cell in cells]

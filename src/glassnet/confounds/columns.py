@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet.data import Dataset
-from glassnet.data.cells import days, decimal_marks, is_missing, number
+from glassnet.data.cells import days, is_missing, likeliest_mark, number
 from glassnet.data.labels import plain
 
 MOST_LEVELS = 50
@@ -71,6 +71,6 @@ def _cells(data: Dataset, name: str) -> np.ndarray:
 
 def _numbers(cells: np.ndarray) -> np.ndarray:
     """Numbers or dates; NaN for any other cell. Only their order counts."""
-    mark = "," if decimal_marks(cells) == {","} else "."
+    mark = likeliest_mark(cells)
     readings = ((number(c, mark), days(c, day_first=True), days(c, day_first=False)) for c in cells.tolist())
     return np.array([next((value for value in each if value is not None), np.nan) for each in readings])

@@ -58,6 +58,11 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
     return proven
 
 
+def likeliest_mark(cells: Iterable[str]) -> str:
+    """The point, unless the cells prove the comma alone."""
+    return "," if decimal_marks(cells) == {","} else "."
+
+
 def days(cell: str, *, day_first: bool) -> float | None:
     """A date as days since 1970, or None. `day_first` is how 03/04/2026 is read; 13/04/2026 fits one way only."""
     if not (found := DATE.fullmatch(cell)):

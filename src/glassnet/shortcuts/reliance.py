@@ -1,6 +1,7 @@
 """From the swap test's trials, and the cue's ties to the classes, to a verdict."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -32,19 +33,17 @@ class Reliance:
     def strongest(self) -> float:
         return max((share.value for share in self.shares.values()), default=0)
 
-    @property
+    @cached_property
     def classes(self) -> list[int]:
         """Those whose cue it relies on, strongest first. Each shows a little of the others' effect, as it takes
         their cue away, so one with under half of the strongest share is not named."""
         blamed = [c for c in self.shares if c is not None and "problem" in (self.statuses[c], self.statuses[None])]
         blamed = [c for c in blamed if self.statuses[c] != "ok"] or blamed
+        ranked = sorted((c for c in self.shares if c is not None), key=lambda c: -self.shares[c].value)
+        if blamed and len(ranked) == 2 and self.cue.removable and not self.cue.foreign:
+            return ranked  # which of two is the tinted one is moot
         strongest = max((self.shares[c].value for c in blamed), default=0)
-        if blamed and len(self.shares) == 3 and self.cue.removable and not self.cue.foreign:
-            blamed, strongest = (
-                [c for c in self.shares if c is not None],
-                -np.inf,
-            )  # which of two is the tinted one is moot
-        return sorted((c for c in blamed if self.shares[c].value >= strongest / 2), key=lambda c: -self.shares[c].value)
+        return [c for c in ranked if c in blamed and self.shares[c].value >= strongest / 2]
 
     @property
     def tied(self) -> list[int]:
