@@ -65,6 +65,16 @@ def less(a: Estimate, b: Estimate) -> Estimate:
     )
 
 
+def product(a: Estimate, b: Estimate) -> Estimate:
+    """Of two independent figures that cannot truly be negative, by the delta method."""
+    x, y = max(a.value, 0), max(b.value, 0)
+    down, up = (
+        hypot(y * (a.value - a.low), x * (b.value - b.low)),
+        hypot(y * (a.high - a.value), x * (b.high - b.value)),
+    )
+    return Estimate(x * y, x * y - down, x * y + max(up, max(a.high - x, 0) * max(b.high - y, 0)), min(a.n, b.n))
+
+
 def paired_difference(first: np.ndarray, second: np.ndarray) -> Estimate:
     """One share less another among the same images, with Agresti and Min's interval."""
     n, only_first, only_second = len(first), int((first & ~second).sum()), int((second & ~first).sum())

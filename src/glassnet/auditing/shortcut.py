@@ -17,7 +17,7 @@ from glassnet.shortcuts.reliance import Reliance
 from glassnet.shortcuts.swap import Swaps
 
 PAIRS = 6
-SHARE, TIE = "Share of the decision", "Skill of the cue alone"
+SHARE, EARNS = "Share of the decision", "Share times the tie to the class"
 
 
 def shortcut(name: str, evidence: Evidence, threshold: float) -> Finding:
@@ -25,7 +25,7 @@ def shortcut(name: str, evidence: Evidence, threshold: float) -> Finding:
     cue, swaps, scope = found.cue, found.swaps, found.deciding
     estimate, measure, limit = found.shares.get(scope), SHARE, threshold
     if found.status == "ok" and (estimate is None or estimate.high >= threshold):  # so the tie is what clears it
-        estimate, measure, limit = cue.ties[scope], TIE, cue.tied
+        estimate, measure, limit = found.earned[scope], EARNS, cue.earns * threshold
     details: dict[str, Any] = {
         "data_has_cue": bool(found.tied),
         "model_relies": {"problem": True, "ok": False}.get(found.status),
@@ -39,7 +39,11 @@ def shortcut(name: str, evidence: Evidence, threshold: float) -> Finding:
         exhibits = [_pairs(evidence, found, swaps), _accuracies(found, swaps), *_by_class(evidence, found, threshold)]
     if isinstance(cue, Background):
         details["masks"] = pool.masks.origin if cue.has_masks(pool) else "middle"
-    tie = f", if the data ties it to the class with a skill of {percent(cue.tied)}" if cue.borrowed else ""
+    tie = (
+        f", if that times the skill of the {cue.noun} alone reaches {percent(cue.earns * threshold)}"
+        if cue.borrowed
+        else ""
+    )
     return Finding(
         status=found.status,
         **{**(figure(estimate) if estimate else {}), "n": len(np.unique(swaps.rows)) if swaps else len(pool)},

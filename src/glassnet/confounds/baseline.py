@@ -26,11 +26,12 @@ class Baseline:
         penalty = self._kernel(self._landmarks) + 1e-6 * np.eye(len(self._landmarks))
         gram, sums, counts = kernel.T @ kernel + penalty, kernel.T @ targets, targets.sum(0)
         self._weights = _solved(gram, sums, counts)
-        self.predicted = np.empty_like(labels)  # for each image, by the folds that it is not in
+        self.scores = np.empty(targets.shape)  # for each image, by the folds that it is not in
         for fold in np.unique(folds):
             part, held = kernel[folds == fold], targets[folds == fold]
             weights = _solved(gram - part.T @ part, sums - part.T @ held, counts - held.sum(0))
-            self.predicted[folds == fold] = self.classes[(part @ weights).argmax(1)]
+            self.scores[folds == fold] = part @ weights
+        self.predicted = self.classes[self.scores.argmax(1)]
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return self.classes[self._scores(features).argmax(1)]

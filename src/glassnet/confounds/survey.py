@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from glassnet.confounds.baseline import Baseline, Guesses, Skills
+from glassnet.confounds.baseline import Baseline, Guesses, Skills, excess
 from glassnet.confounds.columns import OURS, Column, suspect_columns
 from glassnet.confounds.shots import find_shots
 from glassnet.confounds.views import BAND, FILE_FACTS, SIDE, Glances, levels, views
@@ -17,6 +17,7 @@ from glassnet.errors import Unsupported
 IMAGES, FEWEST_EACH, MOST_EACH = 900, 40, 200
 THOROUGH = 10  # times as many
 FOLDS = 8
+CARRIERS = 0.25  # the least share of a class on which a cue is looked for
 STANDS_OUT = 0.4  # a skill
 
 
@@ -96,6 +97,16 @@ class Survey:
     @cached_property
     def skills(self) -> dict[str, Skills]:
         return blind_skills(self.guesses())
+
+    def ties(self, view: str) -> Skills:
+        """A view's skills. A cue on a quarter of a class leaves the rest to be guessed, which blurs its skill, so the
+        highest scores are also judged by themselves; the surer figure stands."""
+        fitted, ties = self.baselines[view], dict(self.skills[view])
+        for label, scores in zip(fitted.classes.tolist(), fitted.scores.T, strict=True):
+            own = self.data.labels == label
+            tail = excess(scores > np.quantile(scores[own], 1 - CARRIERS), own)
+            ties[label] = max(ties[label], tail, key=lambda tie: tie.low)
+        return ties
 
     @cached_property
     def _groups(self) -> tuple[np.ndarray, np.ndarray]:

@@ -8,10 +8,11 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
+from glassnet.confounds.baseline import Skills
 from glassnet.masks.backdrop import middle
 from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.pictures import outlined
-from glassnet.shortcuts.cue import Cue
+from glassnet.shortcuts.cue import NATURAL, Cue
 from glassnet.shortcuts.fills import mirror_fill, patch_fill, smooth_fill
 from glassnet.shortcuts.pool import Pool
 
@@ -25,13 +26,19 @@ class Background(Cue):
     noun = "background"
     advice = "Add training images of each class on the other classes' backgrounds"
     view = "border"
-    tied = 0.5  # more of the subject often lies round it, so even clean photos show a weak tie and follow a swap
+    tied = 0.5  # more of the subject often lies round it, so even clean photos show a weak tie
+    earns = NATURAL
+    leaks = True
 
     masked = True
     fill: Callable[[Tensor, np.ndarray], Tensor] = staticmethod(mirror_fill)
     trim = 0  # pixels taken off the object's outline
     training = False
     held: Sequence[Cue] = ()
+
+    @property
+    def ties(self) -> Skills:
+        return self.survey.skills[self.view]
 
     def has_masks(self, pool: Pool) -> bool:
         return self.masked and pool.masks.origin != "middle"

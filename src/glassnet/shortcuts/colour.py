@@ -8,7 +8,7 @@ from torch import Tensor
 from glassnet.confounds import Survey
 from glassnet.confounds.colours import colour_words
 from glassnet.masks.backdrop import middle
-from glassnet.shortcuts.cue import Cue
+from glassnet.shortcuts.cue import NATURAL, Cue
 from glassnet.shortcuts.pool import Pool
 
 QUANTILES = (0.05, 0.5, 0.95)
@@ -23,6 +23,7 @@ class Colour(Cue):
     noun = "colour"
     advice = "Photograph every class in the same range of light"
     view = "histogram"
+    earns = NATURAL
 
     def __init__(self, pool: Pool, survey: Survey) -> None:
         super().__init__(pool, survey)

@@ -10,10 +10,13 @@ from torch import Tensor
 
 from glassnet.confounds import Survey
 from glassnet.confounds.baseline import Skills
+from glassnet.confounds.survey import CARRIERS
 from glassnet.data.dataset import rank_in_class
 from glassnet.render.exhibits import Gallery
 from glassnet.shortcuts.pool import Pool
 
+TIED = 0.15
+NATURAL = 0.6  # `earns`, for a cue of which any class has more than the others in some of its photos
 TYPICAL, FEWEST_DONORS = 0.2, 3  # of a class: few enough to be all carriers when only a quarter have the cue
 
 
@@ -26,7 +29,9 @@ class Cue(ABC):
     noun: str  # what is swapped
     advice: ClassVar[str]  # how to mend the data
     view: ClassVar[str]  # the blind baseline that sees this cue
-    tied: ClassVar[float] = 0.15  # that baseline's skill from which the data ties the cue to a class
+    tied: ClassVar[float] = TIED  # that baseline's skill from which the data is said to have the cue
+    earns: ClassVar[float] = CARRIERS  # of the share's threshold: what the share times the tie must reach
+    leaks: ClassVar[bool] = False  # the edit brings as much of the donor's subject along as it cuts off the image's
     removable: ClassVar[bool] = True  # an edit can take it away, and not only add it
     foreign: ClassVar[bool] = False  # it is laid over the picture, so moving it leaves seams
     borrowed: ClassVar[bool] = True  # from a donor; otherwise the edit makes it up
@@ -46,7 +51,7 @@ class Cue(ABC):
     @property
     def ties(self) -> Skills:
         """How well the cue alone tells each class. A class that is missing here is unknown."""
-        return self.survey.skills[self.view]
+        return self.survey.ties(self.view)
 
     def donors(self, pool: Pool) -> np.ndarray:
         """For each image, whether it is among those of its class that have most of the class's cue."""

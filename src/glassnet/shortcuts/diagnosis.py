@@ -42,12 +42,16 @@ class Diagnosis:
         return replace(found, cue=found.cue.but(accused=found.classes))
 
     def _untangled(self, found: Reliance, threshold: float) -> Reliance:
-        """A swapped background brings its tag, tint or noise along. Test it again with those held still, if they
-        matter enough to account for it."""
+        """A swapped background brings its tag, tint or noise along. Test it again with those held still: a
+        mark always, and the others, which a background may really cause, if they matter enough to account for it."""
         if not isinstance(found.cue, Background) or found.status == "ok":
             return found
         others = [self.of(name) for name in CUES if name != found.cue.noun]
-        held = [r.cue for r in others if r.status == "problem" and r.strongest >= ACCOUNTS * found.strongest]
+        held = [
+            r.cue
+            for r in others
+            if (r.cue.foreign and r.tied) or (r.status == "problem" and r.strongest >= ACCOUNTS * found.strongest)
+        ]
         if not held:
             return found
         return replace(self._measured(found.cue.but(held=held), threshold), held=tuple(cue.noun for cue in held))

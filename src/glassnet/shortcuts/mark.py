@@ -13,7 +13,7 @@ from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.pictures import outlined
 from glassnet.shortcuts.cue import Cue, leading
 from glassnet.shortcuts.mark_search import find_mark, outer_boldness
-from glassnet.shortcuts.mark_template import around, edges, patch_side, peaks
+from glassnet.shortcuts.mark_template import around, edges, patch_side, peaks, rim
 from glassnet.shortcuts.pool import Pool
 
 SIDE = 72  # marks are looked for at this size or less
@@ -86,9 +86,7 @@ class Mark(Cue):
         """The pixels of each image's mark, and the class whose mark it is, or -1."""
         images, worn = self._shrunk(pool.images), np.full(len(pool), -1)
         size, side, fields = images.shape[2:], patch_side(images), edges(images)
-        rim = torch.ones(size, dtype=torch.bool)
-        rim[tuple(slice(round(length / 10), length - round(length / 10)) for length in size)] = False
-        areas = rim & _placed(
+        areas = rim(size) & _placed(
             torch.ones(side, side, dtype=torch.bool), peaks(outer_boldness(fields), side, 1)[:, 0], size
         )
         for label, found in self.marks.items():

@@ -12,7 +12,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from glassnet.masks.backdrop import middle
-from glassnet.shortcuts.mark_template import around, edges, patch_side
+from glassnet.shortcuts.mark_template import around, edges, patch_side, rim
 from glassnet.status import FEWEST
 
 ALIKE = 0.06  # two colours this close are the same
@@ -74,10 +74,14 @@ def find_overlay(carriers: Tensor, others: Tensor, places: Tensor, *, aligned: b
     outline = (
         np.minimum(*(np.linalg.norm(x.mean(0), axis=0) for x in (own_edges, own_edges - other_edges))) > 1.6 * luck
     )
-    if not opaque and not (fixed and not aligned and (outline & core).sum() >= side):
+    if aligned:  # their own edges keep their place too, but not at the very rim
+        outline &= (
+            around(rim(size).expand(len(places), 1, *size), places, (2 * size[0], 2 * size[1])).numpy().all((0, 1))
+        )
+    if not opaque and not (fixed and (outline & core).sum() >= side):
         return None
-    # Where the subjects recur, much of what the carriers share is subject, and only the ink is sure to be mark.
-    shared = painted if aligned else painted | outline | core
+    # Where the subjects recur, much of what the carriers share is subject, and only ink and rim are sure to be mark.
+    shared = painted | outline | (core & (not aligned))
     parts = ndimage.label(ndimage.maximum_filter(shared & (outer | core | (not aligned)), side // 2 | 1))[0]
     return Overlay(np.isin(parts, parts[core & shared]), ink if opaque else None)
 

@@ -12,7 +12,7 @@ from glassnet.confounds.baseline import excess
 from glassnet.data.dataset import rank_in_class
 from glassnet.intervals import Estimate
 from glassnet.masks.backdrop import middle
-from glassnet.shortcuts.cue import FEWEST_DONORS, TYPICAL, Cue
+from glassnet.shortcuts.cue import FEWEST_DONORS, TIED, TYPICAL
 from glassnet.shortcuts.mark_overlay import Overlay, find_overlay
 from glassnet.shortcuts.mark_template import Templates, around, edges, length, patch_side, peaks
 from glassnet.status import decide
@@ -44,14 +44,14 @@ def find_mark(images: Tensor, own: np.ndarray, searching: np.ndarray, bursts: np
     searched, rest = (edges(images[np.flatnonzero(side & searching)[:SEARCHED]]) for side in (own, ~own))
     if min(len(rows), len(other_rows), len(searched), len(rest)) < FEWEST_DONORS:
         return None
-    aligned, fresh, found = _aligned(searched), edges(images[np.concatenate([rows, other_rows])]), []
+    aligned, fresh, found = _aligned(searched) or _aligned(rest), edges(images[np.concatenate([rows, other_rows])]), []
     inside = np.arange(len(fresh)) < len(rows)
     # Subjects that recur would fill the list of candidates, so their middle is left out.
     visible = torch.from_numpy(~middle(images.shape[2:]) | (not aligned))
     for templates, limits in _candidates(searched * visible, rest * visible):
         scores, places = templates.match(fresh * visible)
         for turn, has in enumerate((scores > limits).T.numpy()):
-            if decide(excess(has, inside), Cue.tied) != "problem":
+            if decide(excess(has, inside), TIED) != "problem":
                 continue
             carriers = scores[: len(rows), turn].argsort(descending=True, stable=True).numpy()[: has[: len(rows)].sum()]
             carriers = carriers[rank_in_class(bursts[rows[carriers]]) == 0]  # or a scene's own parts would pass

@@ -16,6 +16,13 @@ def patch_side(images: Tensor) -> int:
     return max(7, min(images.shape[2:]) // 7 | 1)
 
 
+def rim(size: tuple[int, ...]) -> Tensor:
+    """The outer tenth of each side, which a subject seldom reaches."""
+    outer = torch.ones(size, dtype=torch.bool)
+    outer[tuple(slice(round(length / 10), length - round(length / 10)) for length in size)] = False
+    return outer
+
+
 def edges(images: Tensor) -> Tensor:
     """Each pixel's steps down and across, in grey and in colour, squashed to a length below 1."""
     if images.shape[1] == 3:

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from glassnet.confounds.baseline import Skills
+from glassnet.intervals import Estimate, product
 from glassnet.render.page import percent
-from glassnet.shortcuts.cue import Cue
+from glassnet.shortcuts.cue import TIED, Cue
 from glassnet.shortcuts.pool import Pool
 from glassnet.shortcuts.swap import Swaps, closer_trials, swap_test, trials_for
 from glassnet.status import Status, best, decide, worst
 
-OVERTURNS = 0.5  # the share at which the usual answer changes
 INTACT = 0.6  # of the accuracy above chance, which the control edit must leave
 
 
@@ -23,6 +23,7 @@ class Reliance:
     shares: Skills = field(default_factory=dict)  # none if the control failed
     statuses: dict[int | None, Status] = field(default_factory=dict)
     followed: tuple[int | None, ...] = ()  # where the share alone would be a problem
+    earned: Skills = field(default_factory=dict)  # the share times the tie: what the cue is worth in this data
     held: tuple[str, ...] = ()  # other cues that were kept still
 
     @property
@@ -52,7 +53,7 @@ class Reliance:
         sure = (
             c
             for c, tie in ties.items()
-            if decide(tie, Cue.tied if c in self.classes else self.cue.tied, tests=len(ties)) == "problem"
+            if decide(tie, TIED if c in self.classes else self.cue.tied, tests=len(ties)) == "problem"
         )
         return sorted(sure, key=lambda c: -ties[c].value)
 
@@ -106,17 +107,18 @@ def measure_reliance(cue: Cue, pool: Pool, classes: np.ndarray, threshold: float
 def _judged(
     cue: Cue, swaps: Swaps | None, shares: Skills, scopes: list[int | None], threshold: float, tests: int
 ) -> Reliance:
-    """An edit always moves a little of the subject too. So a cue that the model follows is a shortcut only if the
-    data ties it to the class. The user vouches for a cue of their own."""
+    """A cue is a shortcut if the model follows it and the data ties it to the class, and the looser the tie, the more
+    it must follow. The user vouches for a cue of their own."""
     statuses = {c: decide(shares.get(c), threshold, tests=tests) for c in scopes}
     followed = tuple(c for c in scopes if statuses[c] == "problem")
-    if cue.borrowed:
-        for c in scopes:
-            # What an edit moves of the subject does not overturn answers, so a share that does needs no closer tie
-            # than any cue.
-            overturns = decide(shares.get(c), OVERTURNS, chance=threshold, tests=tests) == "problem"
-            statuses[c] = best([statuses[c], decide(cue.ties.get(c), Cue.tied if overturns else cue.tied)])
-    return Reliance(cue, swaps, shares, statuses, followed)
+    if not cue.borrowed:
+        return Reliance(cue, swaps, shares, statuses, followed)
+    leak = max(swaps.harm(), 0) if swaps and cue.leaks else 0
+    net = {c: Estimate(s.value - leak, s.low - leak, s.high - leak, s.n) for c, s in shares.items()}
+    earned = {c: product(net.get(c, Estimate(1, 1, 1, tie.n)), tie) for c, tie in cue.ties.items() if c in scopes}
+    for c in scopes:  # without a share, the tie can clear the cue but not convict it
+        statuses[c] = best([statuses[c], decide(earned.get(c), cue.earns * threshold)])
+    return Reliance(cue, swaps, shares, statuses, followed, earned)
 
 
 def _intact(swaps: Swaps) -> bool:
