@@ -19,12 +19,13 @@ WORKER = f"""
 import os
 from contextlib import suppress
 from glassnet import distributed
-from glassnet.classifier import Classifier, outputs
+from glassnet.classifier import Classifier, outputs, runner
 from glassnet.cli import main
 
 seen, logits = [], outputs.Output.logits
 outputs.Output.logits = lambda self, model, inputs, **k: seen.append(len(inputs)) or logits(self, model, inputs, **k)
 with distributed.together() as team:
+    runner.batch_size_for = lambda *_: 16 + 8 * team.rank  # as GPUs with more or less free memory would choose
     os.environ["WORLD_SIZE"] = "1"  # the commands find the team already formed
     for command in (["train", *{TRAIN}, "--out", "two.safetensors"], ["audit", *{AUDIT}, "--out", "two"]):
         seen.clear()

@@ -29,6 +29,12 @@ class Team:
     def share(self, count: int) -> slice:
         return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
 
+    def least(self, value: int) -> int:
+        if self.size > 1:
+            torch.distributed.all_reduce(found := torch.tensor(value), torch.distributed.ReduceOp.MIN)
+            return int(found)
+        return value
+
     def summed(self, values: torch.Tensor) -> torch.Tensor:
         if self.size > 1:
             torch.distributed.all_reduce(values)
@@ -61,18 +67,26 @@ def together() -> Iterator[Team]:
         yield team()
 
 
+@contextmanager
+def alone() -> Iterator[None]:
+    """For work that the other processes do not join."""
+    token = _TEAM.set(ALONE)
+    try:
+        yield
+    finally:
+        _TEAM.reset(token)
+
+
 def divided(work: Callable[[slice], T], count: int) -> list[T]:
     """`work` for each process's share of `count` rows, in order. Every process gets all the results, or the error."""
     ours = team()
     if ours.size == 1 or count < max(FEWEST, ours.size):
         return [work(slice(0, count))]
-    token = _TEAM.set(ALONE)  # a share is not divided again
     try:
-        own: T | InputError = work(ours.share(count))
+        with alone():  # a share is not divided again
+            own: T | InputError = work(ours.share(count))
     except InputError as error:
         own = (Unsupported if isinstance(error, Unsupported) else InputError)(str(error))
-    finally:
-        _TEAM.reset(token)
     results: list = [None] * ours.size
     torch.distributed.all_gather_object(results, own)
     for result in results:

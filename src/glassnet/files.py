@@ -7,8 +7,9 @@ import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from zipfile import ZipFile
 
 from platformdirs import user_cache_path
@@ -60,18 +61,42 @@ def check_archive(path: Path, most: int) -> None:
         check_unpacked(path, sum(entry.file_size for entry in archive.infolist()), most)
 
 
+_WAITING: ContextVar[list[tuple[Path, Path]] | None] = ContextVar("waiting", default=None)
+
+
+@contextmanager
+def all_or_none() -> Iterator[None]:
+    """The files written in this block take their places when all are whole, so none is left beside an older other."""
+    if _WAITING.get() is not None:
+        yield
+        return
+    token = _WAITING.set(waiting := list[tuple[Path, Path]]())
+    try:
+        yield
+        for temporary, path in waiting:
+            with _writing(path):
+                temporary.replace(path)
+    finally:
+        _WAITING.reset(token)
+        for temporary, _ in waiting:
+            temporary.unlink(missing_ok=True)
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` once the block has succeeded."""
     path = Path(path)
     temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
-    try:
+    with all_or_none(), _writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield temporary
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
+        cast(list, _WAITING.get()).append((temporary, path))
+        yield temporary
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(
             f"Cannot write '{path}': {error.strerror or error}. Free some space or choose another place."

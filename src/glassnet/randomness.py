@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import hashlib
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
 from glassnet.lazy import torch
+
+SEEDING = threading.RLock()  # torch has one generator for the whole process, so our threads take turns with it
 
 
 def generator(seed: int, *keys: str | int | bytes) -> np.random.Generator:
@@ -22,16 +25,17 @@ def generator(seed: int, *keys: str | int | bytes) -> np.random.Generator:
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed torch inside the block, and give the caller's random state back after it."""
-    gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-    apple = torch.mps.get_rng_state() if torch.backends.mps.is_available() else None
-    with torch.random.fork_rng(devices=gpus, device_type="cuda"):
-        torch.default_generator.manual_seed(seed)
-        if gpus:
-            torch.cuda.manual_seed_all(seed)
-        if apple is not None:
-            torch.mps.manual_seed(seed)
-        try:
-            yield
-        finally:
+    with SEEDING:
+        gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+        apple = torch.mps.get_rng_state() if torch.backends.mps.is_available() else None
+        with torch.random.fork_rng(devices=gpus, device_type="cuda"):
+            torch.default_generator.manual_seed(seed)
+            if gpus:
+                torch.cuda.manual_seed_all(seed)
             if apple is not None:
-                torch.mps.set_rng_state(apple)
+                torch.mps.manual_seed(seed)
+            try:
+                yield
+            finally:
+                if apple is not None:
+                    torch.mps.set_rng_state(apple)

@@ -15,7 +15,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import glassnet as gn
 from glassnet.attribution import METHODS
-from glassnet.classifier import devices, fast_runner, heap
+from glassnet.classifier import devices, fast_runner
+from glassnet.cli import process
 from glassnet.data import Decoded
 from glassnet.data.decoded import read_ahead
 from glassnet.nets.lee import lee
@@ -155,21 +156,18 @@ def faults():
     before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
     [b"x" * 2**23 for _ in range(20)]
     return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
-keeping = runpy.run_path(sys.argv[1])["keeping_freed_memory"]
-with keeping():
-    with keeping():
-        first = faults()
-    inside = faults() + faults()
 faults()
-print(first, inside, faults())
+before = faults()
+runpy.run_path(sys.argv[1])["tune_process"]()
+faults()
+print(before, faults())
 """
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's allocator is told")
-def test_freed_memory_is_kept_during_a_job_and_handed_back_after():
-    printed = subprocess.check_output([sys.executable, "-c", FAULTS, heap.__file__])
-    first, inside, after = map(int, printed.split())
-    assert inside < first / 10 and after > first / 2
+def test_our_command_keeps_freed_memory():
+    before, after = map(int, subprocess.check_output([sys.executable, "-c", FAULTS, process.__file__]).split())
+    assert after < before / 10
 
 
 @pytest.mark.parametrize("layer", ["stem.0", "stem.1", "last"])

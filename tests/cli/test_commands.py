@@ -58,7 +58,7 @@ def test_train_then_evaluate(run, folder):
 def test_ctrl_c_keeps_the_best_model_and_any_earlier_one(run, folder, monkeypatch, existing):
     batches = iter(range(5))
 
-    def interrupt(pixels):
+    def interrupt(pixels, _):
         if next(batches, None) is None:
             raise KeyboardInterrupt
         return pixels
@@ -192,6 +192,6 @@ def test_offline_what_needs_an_encoder_is_skipped_and_the_rest_reports(model_fil
 
 
 def test_a_crashing_check_fails_the_command(run, model_file, monkeypatch):
-    monkeypatch.setattr("glassnet.auditing.adversarial.attack", lambda *a, **k: 1 / 0)
+    monkeypatch.setattr("glassnet.auditing.adversarial.attack_rows", lambda *a, **k: 1 / 0)
     assert run("audit", model_file, "digits", "--only", "adversarial")[0] == 3
     assert not Path("report.html").exists()

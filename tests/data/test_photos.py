@@ -119,11 +119,6 @@ def test_resize_and_crop_equal_torchvisions(height, width):
     assert np.array_equal(Frame((16, 16), resize=19).cut(photo).transpose(1, 2, 0), theirs)
 
 
-def test_an_image_of_the_input_size_is_left_alone():
-    array = np.random.default_rng(0).integers(0, 256, (16, 16, 3), dtype=np.uint8)
-    assert np.array_equal(Frame((16, 16), resize=19).cut(Image.fromarray(array)).transpose(1, 2, 0), array)
-
-
 def test_letterbox_pads_image_and_mask_alike():
     frame = Frame((16, 16), letterbox=True)
     image, mask = frame.cut(Image.new("RGB", (40, 20), "white")), frame.cut_mask(np.ones((5, 10), bool), (20, 40))

@@ -8,6 +8,7 @@ from samples import write_image
 
 import glassnet as gn
 from glassnet.data import Decoded, Frame, decoded
+from glassnet.data.holdout import hold_out
 from glassnet.data.mask_files import given_masks
 
 
@@ -109,7 +110,7 @@ def test_idx(tmp_path):
 
 def test_the_held_out_share_is_stratified_on_sorted_rows():
     data = gn.read_data((np.zeros((101, 5, 5), np.uint8), [0] * 80 + [1] * 20 + [2]))
-    assert np.bincount(data.labels[data.hold_out(0.1, seed=0)], minlength=3).tolist() == [8, 2, 0]
+    assert np.bincount(data.labels[hold_out(data.labels, 0.1, seed=0)], minlength=3).tolist() == [8, 2, 0]
 
 
 def left_half(tmp_path, inside, outside, suffix=".png"):

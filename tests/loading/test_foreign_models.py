@@ -136,7 +136,10 @@ def test_an_onnx_file_predicts_whatever_batch_it_was_exported_with(tmp_path, bat
 
 def test_an_onnx_file_gets_the_shortcut_tests(tmp_path):
     write_onnx(tmp_path / "m.onnx", "n")
-    clf, data = gn.load(tmp_path / "m.onnx", mean=0, std=1, classes=["3", "5", "8"]), textured_digits(0)
+    clf, data = (
+        gn.load(tmp_path / "m.onnx", mean=0, std=1, classes=["3", "5", "8"], trust_preprocess=True),
+        textured_digits(0),
+    )
     report = gn.audit(clf, data[data.shuffled_rows(0)[:90]], only="shortcut.background,explanation.concepts")
     assert (report["shortcut.background"].status, report["explanation.concepts"].status) == ("problem", "skipped")
 

@@ -250,7 +250,7 @@ def test_bad_metadata_is_refused(model_file, tmp_path, edit, cause):
 
 
 def test_training_that_turns_nan_leaves_the_earlier_model_file(run, model_file, tmp_path, monkeypatch):
-    monkeypatch.setattr("glassnet.tasks.hardening.jitter", lambda batch: batch * torch.nan)
+    monkeypatch.setattr("glassnet.tasks.hardening.jitter", lambda batch, _: batch * torch.nan)
     (tmp_path / "m.safetensors").write_bytes(model_file.read_bytes())
     status, _, error = run("train", "digits", "--net", "lee", "--size", 12, "--out", "m.safetensors")
     assert status == 2 and "learning rate" in error

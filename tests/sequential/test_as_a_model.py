@@ -48,7 +48,7 @@ def test_a_model_that_learned_from_opencv_is_noticed():
     model = gn.Sequential([gn.GlobalAveragePooling2D(), gn.Dense(1, "sigmoid")])
     model.compile(gn.SGD(1), "binary_crossentropy")
     model.fit(photos[..., ::-1] / 255, labels, epochs=10)
-    with pytest.raises(gn.InputError, match="blue first"):
+    with pytest.raises(gn.InputError, match="--bgr"):
         gn.evaluate(gn.load(model), (photos, labels))
     assert gn.evaluate(gn.load(model, order="bgr"), (photos, labels)).accuracy == 1
 

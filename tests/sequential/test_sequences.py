@@ -25,7 +25,7 @@ def trained(layers, x, y):
 @pytest.mark.parametrize("rows", [TOKENS, SERIES], ids=["tokens", "series"])
 def test_padding_changes_neither_training_nor_predictions(reader, rows):
     def layers():
-        return [gn.Embedding(6, 3) if rows is TOKENS else gn.Masking(), *READERS[reader]()]
+        return [gn.Embedding(6, 3, mask_zero=None) if rows is TOKENS else gn.Masking(), *READERS[reader]()]
 
     model, history = trained(layers(), rows, LABELS)
     alone = np.concatenate([model.predict([row]) for row in rows])
@@ -43,7 +43,7 @@ def test_lists_of_unequal_length_need_no_masking_layer():
 
 def test_an_answer_at_every_step_is_scored_on_real_steps_alone():
     answers = [[token % 2 for token in row] for row in TOKENS]
-    model, _ = trained([gn.Embedding(6, 3), gn.GRU(3, return_sequences=True)], TOKENS, answers)
+    model, _ = trained([gn.Embedding(6, 3, mask_zero=None), gn.GRU(3, return_sequences=True)], TOKENS, answers)
     each = [model.evaluate([row], [answer]) for row, answer in zip(TOKENS, answers, strict=True)]
     expected = np.average(each, axis=0, weights=list(map(len, TOKENS)))
     assert model.evaluate(TOKENS, answers) == pytest.approx(expected)

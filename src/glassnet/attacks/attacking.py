@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from glassnet.attacks.apgd import apgd
 from glassnet.attacks.fgsm import fgsm
@@ -18,24 +19,34 @@ from glassnet.attacks.search import Search
 from glassnet.attacks.square import square
 from glassnet.classifier import Classifier
 from glassnet.data import Decoded
+from glassnet.data.decoded import chunks
 from glassnet.data.inputs import Images, input_names
+from glassnet.data.photos import Source
 from glassnet.errors import InputError, choose
 from glassnet.layers import Stack
 from glassnet.loading import as_classifier
+from glassnet.progress import track
 from glassnet.randomness import generator
 from glassnet.results import Attack
 
 EPSILONS = {"linf": 4 / 255, "l2": 0.5}  # the defaults
+SEARCH_DRAWS, VERDICT_DRAWS = 8, 64  # over which a random model's logits are averaged
 
 
 @dataclass(frozen=True)
 class Method:
     run: Callable[..., None]  # (search, steps=its default)
     gradients: bool = True
+    shares_steps: bool = True  # under `auto`, it takes the steps that are given
 
 
 # `auto` runs them in this order, each on the images that still stand.
-ATTACKS = {"fgsm": Method(fgsm), "pgd": Method(pgd), "apgd": Method(apgd), "square": Method(square, gradients=False)}
+ATTACKS = {
+    "fgsm": Method(fgsm, shares_steps=False),
+    "pgd": Method(pgd),
+    "apgd": Method(apgd),
+    "square": Method(square, gradients=False, shares_steps=False),
+}
 
 
 def attack(
@@ -63,7 +74,7 @@ def attack(
     by = np.full(len(sources), "", dtype=object)
     for rows, pixels in clf.batches(sources, "Attacking"):
         originals[rows] = results[rows] = pixels
-        before[rows] = after[rows] = clf.logits(pixels).argmax(1)
+        before[rows] = after[rows] = _usual_answers(clf, pixels)
         wanted = before[rows] == (before if given is None else given)[rows]
         tried = np.arange(len(sources))[rows][wanted if targets is None else wanted & (before != targets)[rows]]
         if len(tried) == 0 or epsilon == 0:
@@ -72,22 +83,35 @@ def attack(
             clean, truth = (torch.from_numpy(array[tried]).to(clf.device) for array in (originals, before))
             goals = None if targets is None else torch.from_numpy(targets[tried]).to(clf.device)
             draws = [generator(seed, "attack", image.tobytes()) for image in originals[tried]]
-            model = clf.forward if clf.has_gradients else lambda batch: clf.logits(batch).to(clf.device)
             rough = partial(clf.forward, rough=True) if clf.has_gradients and clf.searches_roughly else None
-            search = Search(model, clean, truth, goals, epsilon, norm, draws, rough)
+            search = Search(
+                _searched(clf),
+                clean,
+                truth,
+                goals,
+                epsilon,
+                norm,
+                draws,
+                rough,
+                _editable(clf, [sources[row] for row in tried]),
+            )
             for name, options in plan.items():
                 if len(standing := search.standing):
                     ATTACKS[name].run(search, *options)
                     by[tried[standing[search.fallen[standing]].cpu().numpy()]] = name
         # The model is asked once more, as it will be about the saved file.
-        said = clf.logits(search.found.cpu()).argmax(1).numpy()
+        said = _usual_answers(clf, search.found.cpu())
         won = (said != before[tried] if targets is None else said == targets[tried]) & (by[tried] != "")
         results[tried[won]], after[tried[won]] = search.found.cpu().numpy()[won], said[won]
         by[tried[~won]] = ""
+    labels = before if given is None else given
+    for kept in (results, originals):
+        clf.framed(torch.from_numpy(kept))
     return Attack(
         images=results,
         originals=originals,
-        labels=before if given is None else given,
+        labels=labels,
+        rates=np.stack([_rates(clf, kept, labels) for kept in (originals, results)], 1) if clf.is_random else None,
         targets=targets,
         before=before,
         after=after,
@@ -101,13 +125,48 @@ def attack(
     )
 
 
+def _usual_answers(clf: Classifier, pixels: Tensor) -> np.ndarray:
+    """A random model is fooled only if its mean answer is. One lucky draw is no win."""
+    logits = clf.repeated(pixels, VERDICT_DRAWS, purpose="verdict").mean(1) if clf.is_random else clf.logits(pixels)
+    return logits.argmax(1).numpy()
+
+
+def _rates(clf: Classifier, pixels: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """How often a random model is right about each image, in draws that chose nothing."""
+    said = clf.repeated(torch.from_numpy(pixels), VERDICT_DRAWS, purpose="rates").argmax(2).numpy()
+    return (said == labels[:, None]).mean(1)
+
+
+def _searched(clf: Classifier) -> Callable[[Tensor], Tensor]:
+    """The model on its device; for a random one, its expectation (Athalye et al., 2018)."""
+    if not clf.is_random:
+        return clf.forward if clf.has_gradients else lambda batch: clf.logits(batch).to(clf.device)
+    if clf.has_gradients:
+        return lambda batch: torch.stack([clf.forward(batch) for _ in range(SEARCH_DRAWS)]).mean(0)
+    return lambda batch: clf.repeated(batch, SEARCH_DRAWS, purpose="search").mean(1).to(clf.device)
+
+
+def _editable(clf: Classifier, sources: list[Source]) -> Tensor | None:
+    """Whoever sends a photo cannot change the bars that the model's own preprocessing puts round it."""
+    if not clf.frame.pads:
+        return None
+    covered = np.stack([clf.frame.covered(clf.frame.open(source)) for source in sources])
+    return torch.from_numpy(covered)[:, None].to(clf.device)
+
+
+def attack_rows(clf: Classifier, images: Decoded, rows: np.ndarray, **options: Any) -> Attack:
+    """Some of a data set's images. Where the frame pads, only the photos themselves show how much."""
+    photos = [clf.frame.open(each) for each in images.data.sources[rows]] if clf.frame.pads else None
+    return attack(clf, photos or clf.framed(images.pixels(rows)), images.data.labels[rows], **options)
+
+
 def _plan(clf: Classifier, method: str, steps: int | None) -> dict[str, tuple[int, ...]]:
-    """The attacks to run, with their steps where those are given. Under `auto` they are gradient steps."""
+    """The attacks to run, with their steps where those are given."""
     choose({"auto": None, **ATTACKS}, method, "attack")
     given = () if steps is None else (steps,)
     if method == "auto":
         usable = {name: row for name, row in ATTACKS.items() if clf.has_gradients or not row.gradients}
-        return {name: given if row.gradients else () for name, row in usable.items()}
+        return {name: given if row.shares_steps else () for name, row in usable.items()}
     if ATTACKS[method].gradients:
         clf.require_gradients()
     return {method: given}
@@ -116,15 +175,15 @@ def _plan(clf: Classifier, method: str, steps: int | None) -> dict[str, tuple[in
 def attack_all(clf: Classifier, images: Decoded, folder: Path | None, **options: Any) -> Attack:
     """Attack a data set of any size. The images go to `folder` as they are made, and are not kept."""
     parts = []
-    for rows, pixels in images.batches(8 * clf.batch_size, "Attacking"):
-        part = attack(clf, pixels, images.data.labels[rows], **options)
+    for rows in track(chunks(np.arange(len(images)), 8 * clf.batch_size), "Attacking"):
+        part = attack_rows(clf, images, rows, **options)
         part = replace(part, inputs=tuple(images.data.path(row) for row in rows))
         if folder is not None:
             part.save(folder, first=int(rows[0]))
         parts.append(replace(part, images=part.images[:0].copy(), originals=part.images[:0].copy()))
     joined: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for part in parts])
-        for name in ("labels", "targets", "before", "after", "by")
+        for name in ("labels", "targets", "before", "after", "by", "rates")
         if getattr(parts[0], name) is not None
     }
     return replace(parts[0], **joined, inputs=tuple(name for part in parts for name in part.inputs))

@@ -20,6 +20,7 @@ class Search:
     norm: str  # "linf" or "l2"
     draws: Sequence[np.random.Generator]  # one for each image
     rough: Callable[[Tensor], Tensor] | None = None  # a faster, less exact model; `model` confirms what it finds
+    editable: Tensor | None = None  # N x 1 x H x W, where some pixels are padding and no part of the photo
     found: Tensor = field(init=False)
     fallen: Tensor = field(init=False)
 
@@ -34,7 +35,7 @@ class Search:
         self, proposed: Tensor, rows: Tensor, *, gradients: bool = False, roughly: bool = False
     ) -> tuple[Tensor, Tensor]:
         """The images as a file would hold them, and their logits."""
-        shown = self._on_grid(proposed, rows).requires_grad_(gradients)
+        shown = self._on_grid(self._inside(proposed, rows), rows).requires_grad_(gradients)
         rough = self.rough if roughly else None
         logits = (rough or self.model)(shown)
         won = (self.margin(logits.detach(), rows) < 0) & self._within(shown.detach(), rows)
@@ -52,6 +53,7 @@ class Search:
         if self.fallen[rows].all():
             return losses.detach(), torch.zeros_like(proposed)
         gradient = torch.autograd.grad(losses.sum(), shown)[0].nan_to_num(0, 0, 0)
+        gradient = gradient if self.editable is None else gradient * self.editable[rows]
         if self.norm == "linf":
             return losses.detach(), -gradient.sign()
         blocked = ((shown == 0) & (gradient > 0)) | ((shown == 1) & (gradient < 0))  # it would only be clipped
@@ -64,7 +66,7 @@ class Search:
         return lead if self.targets is None else -lead
 
     def project(self, proposed: Tensor, rows: Tensor) -> Tensor:
-        clean = self.pixels[rows]
+        clean, proposed = self.pixels[rows], self._inside(proposed, rows)
         if self.norm == "linf":
             return proposed.clamp(*self._bounds(rows))
         change = proposed.clamp(0, 1) - clean
@@ -77,6 +79,9 @@ class Search:
         return self.project(
             self.pixels[rows] + self.epsilon * (noise if self.norm == "linf" else unit(noise) / 2), rows
         )
+
+    def _inside(self, proposed: Tensor, rows: Tensor) -> Tensor:
+        return proposed if self.editable is None else proposed.where(self.editable[rows], self.pixels[rows])
 
     def _bounds(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The lowest and highest 8-bit values within the budget. The slack absorbs float32's rounding."""

@@ -10,7 +10,6 @@ from glassnet.attribution.cams import Cam
 from glassnet.attribution.integrated_gradients import completeness_error
 from glassnet.attribution.methods import METHODS, default_method, settings
 from glassnet.classifier import Classifier
-from glassnet.classifier.heap import keeping_freed_memory
 from glassnet.classifier.targets import PREDICTED, settled
 from glassnet.data.inputs import Images, input_names
 from glassnet.errors import InputError
@@ -19,7 +18,6 @@ from glassnet.loading import as_classifier
 from glassnet.results import Explanation
 
 
-@keeping_freed_memory()
 def explain(
     clf: Classifier | Stack,
     images: Images,

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from glassnet.classifier import Classifier
+from glassnet.classifier.devices import moved
 from glassnet.classifier.targets import target_logit
 from glassnet.data.decoded import chunks
 from glassnet.errors import choose
@@ -17,8 +18,15 @@ BASELINES: dict[str, Callable[[Classifier, Tensor], Tensor]] = {  # what stands 
     "mean": lambda clf, pixels: clf.preprocess.zero(pixels),
     "black": lambda _, pixels: torch.zeros_like(pixels),
     "white": lambda _, pixels: torch.ones_like(pixels),
-    "blur": lambda _, pixels: F.interpolate(F.adaptive_avg_pool2d(pixels, 3), pixels.shape[2:], mode="bilinear"),
+    "blur": lambda _, pixels: F.interpolate(_thirds(_thirds(pixels, 2), 3), pixels.shape[2:], mode="bilinear"),
 }
+
+
+def _thirds(pixels: Tensor, axis: int) -> Tensor:
+    """The mean of each third, as adaptive pooling gives it. Apple GPUs refuse that unless 3 divides the side."""
+    side = pixels.shape[axis]
+    spans = ((i * side // 3, -(-(i + 1) * side // 3)) for i in range(3))
+    return torch.stack([pixels.narrow(axis, start, stop - start).mean(axis) for start, stop in spans], axis)
 
 
 def blank(clf: Classifier, pixels: Tensor, baseline: str) -> Tensor:
@@ -37,7 +45,7 @@ def masked_scores(
     """N x count: each image's score under each mask. `masks(numbers)` makes a few, M x H x W, with 1 for kept."""
     blanks, scores = blank(clf, pixels, baseline), pixels.new_empty(len(pixels), count)
     for numbers in track(chunks(np.arange(count), clf.batch_size), "Masking"):
-        kept = masks(numbers)[:, None].float().to(pixels.device, non_blocking=True)
+        kept = moved(masks(numbers)[:, None].float(), pixels.device)
         for row, (image, nothing, target) in enumerate(zip(pixels, blanks, targets, strict=True)):
             logits = clf.logits(nothing.lerp(image, kept))
             scores[row, numbers[0] : numbers[-1] + 1] = score(logits, target.expand(len(kept), *target.shape))

@@ -5,6 +5,7 @@ from torch.nn.functional import pad
 
 from glassnet.attribution.masking import blank
 from glassnet.classifier import Classifier
+from glassnet.classifier.devices import without_autocast
 from glassnet.classifier.fast_runner import VARIANTS
 from glassnet.classifier.targets import target_logit
 from glassnet.errors import InputError
@@ -41,7 +42,7 @@ def occlusion(
         for y, x in (part.T for part in track(squares, "Covering")):
             covered = torch.where(covers[y, None, :, None] & columns[x, None, None], nothing, image)
             score[y, x] = target_logit(logits(covered), target.expand(len(y), *target.shape[1:]))
-    with torch.autocast(pixels.device.type, enabled=False):  # the caller may be in it
+    with without_autocast(pixels.device):  # the caller may be in it
         return (rows / rows.sum(0)).T @ (scores[:, -1:, :1] - scores[:, :-1]) @ (columns / columns.sum(0))
 
 

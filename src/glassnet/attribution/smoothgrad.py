@@ -2,6 +2,7 @@ import torch
 from torch import Tensor
 
 from glassnet.classifier import Classifier
+from glassnet.classifier.devices import moved
 from glassnet.progress import track
 from glassnet.randomness import generator
 
@@ -13,5 +14,5 @@ def smoothgrad(
     draws, total = generator(seed, "smoothgrad"), torch.zeros_like(pixels)
     for _ in track(range(samples), "Adding noise"):
         jitter = torch.from_numpy(draws.standard_normal(pixels.shape[1:], dtype="f"))
-        total += clf.input_gradient(pixels + noise * jitter.to(pixels.device, non_blocking=True), targets).abs()
+        total += clf.input_gradient(pixels + noise * moved(jitter, pixels.device), targets).abs()
     return total.amax(dim=1) / samples

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.attacks import attack
+from glassnet.attacks.attacking import attack_rows
 from glassnet.auditing.evidence import SAMPLE, Evidence
 from glassnet.auditing.wording import count, figure
 from glassnet.data.decoded import chunks
@@ -46,7 +46,7 @@ class _Siege:
 
     def _attack(self, part: np.ndarray, share: slice, **options: Any) -> Attack:
         evidence, rows = self.evidence, self.rows[part[share]]
-        return attack(evidence.clf, evidence.scored.pixels(rows), evidence.labels[rows], seed=evidence.seed, **options)
+        return attack_rows(evidence.clf, evidence.scored, rows, seed=evidence.seed, **options)
 
 
 def adversarial(evidence: Evidence, threshold: float) -> Finding:

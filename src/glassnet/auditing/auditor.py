@@ -13,6 +13,7 @@ from glassnet.data.decoded import announce_skipped
 from glassnet.errors import InputError
 from glassnet.files import PathLike
 from glassnet.lazy import later
+from glassnet.progress import note
 from glassnet.results import Report
 from glassnet.shortcuts.cues import Edit, cue_names, own_cues
 
@@ -72,6 +73,7 @@ def audit(
             if option := next((name for name, given in unmet.items() if given), None):
                 raise InputError(f"What {option} asks for needs a model. Give MODEL before DATA, or leave it out.")
             evidence = DataEvidence(data=images(), device=device, seed=seed, **looking)
+            note(evidence.data.describe())
         elif _task(model) == "image":
             from glassnet.auditing.evidence import Evidence
 

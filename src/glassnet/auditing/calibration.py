@@ -3,8 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 from glassnet.auditing.graded import BLOCK, Graded, confidences
 from glassnet.auditing.wording import figure
@@ -14,6 +12,7 @@ from glassnet.render.exhibits import Curves, Table
 from glassnet.render.page import percent
 from glassnet.results import Finding
 from glassnet.status import decide
+from glassnet.training.temperature import best_temperature
 
 BINS, DRAWS = 15, 200
 ACCURACIES = (0.9, 0.95, 0.99)
@@ -63,18 +62,6 @@ def calibration(evidence: Graded, threshold: float) -> Finding:
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
     bins = np.minimum(confidence * BINS, BINS - 1).astype(int)
     return float(np.abs(np.bincount(bins, right - confidence)).sum() / len(right))
-
-
-def best_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
-    """By likelihood (Guo et al., 2017). One imagined mistake keeps it above 0 for a model that makes none."""
-    logits = logits.astype(float)
-    doubt, spread = 1 / (len(labels) + 2), np.log(logits.std(1).mean() + 1e-12)
-
-    def loss(log_temperature: float) -> float:
-        logs = log_softmax(logits / np.exp(log_temperature), axis=1)
-        return -float((1 - doubt) * logs[np.arange(len(labels)), labels].mean() + doubt * logs.mean())
-
-    return float(np.exp(minimize_scalar(loss, bounds=(spread - 6, spread + 6)).x))
 
 
 def _cut(confidence: np.ndarray, right: np.ndarray, choosing: np.ndarray, goal: float) -> dict[str, Any]:

@@ -78,6 +78,8 @@ class DataEvidence:
 
     def notes(self) -> list[str]:
         notes = [] if self.with_model else ["No model was given, so only the data was checked."]
+        if self.data.passed_over:
+            notes.append(f"Passed over, as no labelled images: {'; '.join(self.data.passed_over)}.")
         if skipped := len(self.skipped()):
             notes.append(f"{count(skipped, 'image')} could not be used; the end of this report names them.")
         return notes

@@ -8,7 +8,7 @@ import numpy as np
 from glassnet.auditing.data_evidence import DataEvidence
 from glassnet.auditing.wording import count, figure
 from glassnet.data import Dataset
-from glassnet.data.copies import THUMBNAIL, find_copies
+from glassnet.data.copies import THUMBNAIL, Thumbnails
 from glassnet.errors import Unsupported
 from glassnet.intervals import proportion
 from glassnet.render.exhibits import Card, Gallery, Tile
@@ -27,7 +27,7 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
     left_out = 0 if evidence.thorough else max(len(others) - MOST, 0)
     others = others[np.sort(others.shuffled_rows(evidence.seed)[left_out:])] if len(others) else others
     thumbnails = evidence.decode(_joined(scored, others), THUMBNAIL)
-    data, groups = thumbnails.data, find_copies(thumbnails)
+    data, groups = thumbnails.data, Thumbnails.of(thumbnails).copies()
     inside = np.isin(data.splits, np.unique(scored.splits))
     if not inside.any():
         raise Unsupported(f"None of the {scored.split_names()} images could be read.")
@@ -67,7 +67,10 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
         summary=summary,
         advice=advice.get(status, ""),
         measure="Images with a copy",
-        rule=f"A problem if {percent(threshold)} of the scored images {where}: exact, resized or recompressed.",
+        rule=(
+            f"A problem if {percent(threshold)} of the scored images {where}: exact, resized, recompressed, mirrored, "
+            "turned or cropped."
+        ),
         split=scored.split_names(),
         details={
             "searched": len(data),

@@ -1,7 +1,8 @@
 """What the checks of one audit share, each computed once."""
 
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from glassnet.classifier.matching import match_classes
 from glassnet.data import Dataset, Decoded
 from glassnet.data.dataset import UNSPLIT
 from glassnet.errors import Unsupported
+from glassnet.files import to_json
 from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.page import percent
 from glassnet.render.pictures import picture
@@ -138,6 +140,8 @@ class Evidence(DataEvidence, Graded):
         return {
             "name": last_part(clf.name),
             "size": list(clf.frame.size),
+            "preprocess": json.loads(to_json(asdict(clf.preprocess))),
+            "preprocess_options": clf.preprocess.text(),
             "classes": list(clf.classes),
             "parameters": clf.summary().parameters,
         }

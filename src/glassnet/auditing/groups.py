@@ -9,7 +9,7 @@ from glassnet.auditing.graded import Graded
 from glassnet.auditing.wording import bar, figure
 from glassnet.data import Dataset, tables
 from glassnet.data.cells import lacks_value, likeliest_mark, number
-from glassnet.data.labels import plain
+from glassnet.data.labels import plain, spelled_alike
 from glassnet.errors import InputError, Unsupported, some
 from glassnet.intervals import Estimate, difference, proportion
 from glassnet.render.exhibits import Bars, Table
@@ -21,7 +21,7 @@ from glassnet.status import worst as worst_of
 MOST_GROUPS = 100  # in one column
 MOST_LEVELS = 12  # a column of numbers with more values than this is cut into quarters
 NO_GROUPS = "No groups were named. Give a manifest or a table, and name its columns with --groups."
-BLANK = ("", "na", "n/a", "nan", "null")
+BLANK = ("", "n/a", "nan", "null")  # `NA` may be a region, and is as good a name for the blanks
 
 
 @dataclass(frozen=True)
@@ -179,11 +179,10 @@ def memberships(data: Dataset | tables.Table, columns: Sequence[str]) -> dict[st
 
 
 def _levels(cells: np.ndarray | list[str]) -> list[str]:
-    spelling: dict[str, str] = {}
     filled, mark = {cell for cell in cells if not lacks_value(cell)}, likeliest_mark(cells)
     read = {cell: number(cell, mark) for cell in filled}
     if None in read.values():
-        return ["(blank)" if plain(cell) in BLANK else spelling.setdefault(plain(cell), cell) for cell in cells]
+        return ["(blank)" if plain(cell) in BLANK else cell for cell in spelled_alike(list(cells))]
     if len(set(read.values())) <= MOST_LEVELS:  # an id keeps its digits, which may be more than a float holds
         exact = {cell: str(int(cell)) if cell.isdecimal() else f"{value:.15g}" for cell, value in read.items()}
         return [exact.get(cell, "(blank)") for cell in cells]

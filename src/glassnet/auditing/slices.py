@@ -9,6 +9,7 @@ from glassnet.auditing.evidence import Evidence
 from glassnet.auditing.qualities import QUALITIES, qualities_of
 from glassnet.auditing.slice_search import Slice, View, search
 from glassnet.auditing.wording import count, figure
+from glassnet.data.holdout import hold_out_images
 from glassnet.intervals import difference, proportion
 from glassnet.masks.finding import whole_image_features
 from glassnet.randomness import generator
@@ -34,7 +35,7 @@ def slices(evidence: Evidence, threshold: float) -> Finding:
     if len(rows) < ENOUGH:
         summary = f"{count(len(rows), 'scored image is', 'scored images are')} too few to search for weak slices."
         return replace(plain, summary=summary, advice=f"Audit on at least {ENOUGH}.")
-    tests, searching = [], evidence.scored.data[rows].hold_out(0.5, seed=evidence.seed)
+    tests, searching = [], hold_out_images(evidence.scored[rows], 0.5, seed=evidence.seed)
     if wrong.sum() >= FEWEST:
         qualities, views = _views(evidence, rows)
         candidates = search(views, labels, wrong, searching, generator(evidence.seed, "slices"))

@@ -1,8 +1,8 @@
 """The wrapper that every method talks to."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,20 +11,22 @@ from torch import Tensor, nn
 
 from glassnet.classifier.fast_runner import FastRunner
 from glassnet.classifier.layers import OUTPUT, Layer, collect, find_layers, summarise, visiting
-from glassnet.classifier.outputs import finite, two_sided
+from glassnet.classifier.outputs import finite, two_sided, unless_refused
 from glassnet.classifier.preprocess import Preprocess
 from glassnet.classifier.private_copy import Model, is_quantised, private_copy
 from glassnet.classifier.rectifiers import Rectifiers
+from glassnet.classifier.runner import once
 from glassnet.classifier.stages import map_candidates
 from glassnet.classifier.targets import settled, target_gradient
-from glassnet.data import Decoded
+from glassnet.data import Decoded, framed
 from glassnet.data.decoded import read_ahead
 from glassnet.data.inputs import Images, input_names, list_images, to_pixels
 from glassnet.data.labels import ClassIndex, made_unique
-from glassnet.data.photos import Source
+from glassnet.data.photos import Source, bits_used
 from glassnet.distributed import divided
 from glassnet.errors import InputError, Unsupported, closest
-from glassnet.progress import checkpoint
+from glassnet.progress import checkpoint, note
+from glassnet.randomness import generator, seeded
 from glassnet.results import Prediction, Summary
 
 
@@ -44,12 +46,14 @@ class Classifier(FastRunner):
         name: str | None = None,
         architecture: Mapping[str, Any] | None = None,
         files: Sequence[object] = (),
+        unchecked: bool = False,
         device: str | torch.device | None = None,
         seed: int = 0,
     ) -> None:
         self.name = name or getattr(model, "__name__", type(model).__name__)
         self.architecture = architecture  # how our file format rebuilds the model; None if it cannot
         self.files = files  # what it was loaded from, which a repair must not overwrite
+        self.unchecked = unchecked  # its preprocessing did not come with its weights, so labels are to confirm it
         super().__init__(model, preprocess, device, seed)
         count = self._outputs
         if classes is not None and len(classes) != count:
@@ -60,6 +64,9 @@ class Classifier(FastRunner):
 
     def __repr__(self) -> str:
         return f"Classifier({self.name!r}, {len(self.classes)} classes, size {self.frame.size}, {self.device})"
+
+    def announce(self) -> None:
+        note(f"Preprocessing: {self.preprocess.text()}")
 
     def predict(self, images: Images) -> Prediction:
         sources = self.list_images(images)
@@ -81,10 +88,34 @@ class Classifier(FastRunner):
         return np.concatenate(divided(share, len(images)))
 
     def list_images(self, images: Images) -> list[Source]:
-        return list_images(images, channels=self.frame.channels)
+        self.check_depth(sources := list_images(images, channels=self.frame.channels))
+        return sources
+
+    def check_depth(self, sources: Iterable[Any]) -> None:
+        """A loader may have divided such images by either number, and one of the two leaves them nearly black."""
+        if self.preprocess.bits is None and (bits := bits_used(sources) or 16) < 16:
+            raise InputError(
+                f"These images are stored in 16 bits but use only {bits}. Say what white was in training: "
+                f"--bits {bits} for {2**bits - 1:,}, or --bits 16 for 65,535 (in Python, gn.load(..., bits={bits}))."
+            )
 
     def pixels(self, images: Images) -> Tensor:
-        return to_pixels(self.list_images(images), self.frame)
+        return self.framed(to_pixels(self.list_images(images), self.frame))
+
+    def framed(self, pixels: Tensor) -> Tensor:
+        """The same pixels, which will not be cropped again if they come back as `images`."""
+        if self.frame.crops:
+            framed.remember(pixels.detach().cpu().numpy())
+        return pixels
+
+    def repeated(self, pixels: Tensor, times: int, *, purpose: str) -> Tensor:
+        """N x times x K: a random model's logits, with draws of this purpose's own."""
+
+        def run(batch: Tensor) -> Tensor:
+            return torch.stack([self.forward(batch) for _ in range(times)], dim=1)
+
+        with self._running(), seeded(int(generator(self.seed, purpose).integers(2**63))):
+            return torch.cat([run(batch.to(self.device)).cpu() for batch in pixels.split(self.batch_size)])
 
     def batches(self, sources: list[Source], description: str) -> Iterator[tuple[slice, Tensor]]:
         parts = [slice(start, start + self.batch_size) for start in range(0, len(sources), self.batch_size)]
@@ -115,6 +146,7 @@ class Classifier(FastRunner):
             kept: list[Tensor] = []
 
             def start_graph(_name: str, _module: nn.Module, _inputs: tuple, output: Tensor) -> Tensor:
+                torch.set_grad_enabled(True)  # the model may have frozen this layer with `no_grad`
                 kept.append(output.detach().requires_grad_())
                 return kept[0].clone()  # an in-place ReLU may follow
 
@@ -159,7 +191,7 @@ class Classifier(FastRunner):
 
         with self._pass(gradients=False, images=1):
             image, maps = pixels[None].to(self.device), maps.to(self.device)
-            with suppress(RuntimeError, InputError):  # the earlier layers run once, unless later ones count the batch
+            with unless_refused():  # the earlier layers run once, unless later ones count the batch
                 logits = run(image, maps)
                 if logits.shape == (len(maps), len(self.classes)):
                     return logits.cpu()
@@ -185,10 +217,10 @@ class Classifier(FastRunner):
         """The logits of a `module()` copy, which may be in training."""
         return self._run(module, pixels)
 
-    @cached_property
+    @once
     def layers(self) -> dict[str, Layer]:
         with self._running():
-            return find_layers(self._model, self.preprocess(self._probe()), self.frame.size)
+            return find_layers(self._model, self._probe(), self.preprocess)
 
     def layer(self, name: str) -> Layer:
         if name not in self.layers:
@@ -202,7 +234,7 @@ class Classifier(FastRunner):
         _, gradients, _ = self.layer_gradient(probe, layer, torch.arange(len(probe)) % len(self.classes))
         return bool(gradients.abs().sum() > 0)
 
-    @cached_property
+    @once
     def map_layer(self) -> str:
         """The latest layer that still has a height and width, and a gradient there."""
         if is_quantised(self._model):
@@ -210,16 +242,21 @@ class Classifier(FastRunner):
         for layer in map_candidates(self.layers):
             if self.reaches_output(layer.name):
                 return layer.name
+        if map_candidates(self.layers):
+            raise Unsupported(
+                "No gradient passes from the model's output to a layer with a height and a width. Take `detach`, "
+                "`no_grad` or `inference_mode` out of its forward, or try --method occlusion."
+            )
         why = "has no layer with a height and a width" if self.layers else "shows no layers"
         raise Unsupported(f"The model {why}, and this method needs one. Try --method occlusion.")
 
-    @cached_property
+    @once
     def averages_its_map(self) -> bool:
         """Whether every place of `map_layer` counts alike, as before a global average."""
         _, gradients, _ = self.layer_gradient(self._probe()[:1], self.map_layer, torch.tensor([0]))
         return bool((gradients - gradients[..., :1, :1]).abs().max() <= 1e-3 * gradients.abs().max())
 
-    @cached_property
+    @once
     def head(self) -> str | None:
         """The dense or 1 x 1 layer whose output is the logits, if there is one."""
         last = next((x for x in reversed(self.layers.values()) if x.kind in ("Linear", "Conv2d")), None)
@@ -234,7 +271,7 @@ class Classifier(FastRunner):
     def summary(self) -> Summary:
         return summarise(self._model, self.layers, (self.frame.channels, *self.frame.size), len(self.classes))
 
-    @cached_property
+    @once
     def has_gradients(self) -> bool:
         """False if rounding, `detach` or a bare function stands between the pixels and the output."""
         if is_quantised(self._model):  # what gets round its integer layers is not the model's gradient
@@ -246,17 +283,23 @@ class Classifier(FastRunner):
             return bool(gradient.nan_to_num().abs().sum() > 0)
         return False
 
-    @cached_property
+    @once
     def has_relus(self) -> bool:
         with self._running(), Rectifiers(lambda _: None) as relus:
             self._run(self._model, self._probe())
         return relus.count > 0
 
+    @property
+    def rescales_as_inception(self) -> bool:
+        """torchvision's GoogLeNet and Inception v3 may turn ImageNet's normalisation into that of -1..1."""
+        return any(getattr(module, "transform_input", False) is True for module in self._model.modules())
+
     def require_gradients(self) -> None:
         if not self.has_gradients:
             raise Unsupported(
                 "No gradient reaches this model's input, and this method needs one. Pass an nn.Module "
-                "that does not round or detach its input. The heat map occlusion and the attack square need none."
+                "that does not round, detach or run under inference_mode. "
+                "The heat map occlusion and the attack square need none."
             )
 
     @contextmanager

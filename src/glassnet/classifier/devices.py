@@ -1,8 +1,10 @@
 """Where the work runs."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
+from torch import Tensor
 
 from glassnet.errors import InputError, first_line
 
@@ -18,6 +20,17 @@ def pick_device(name: str | torch.device | None = None) -> torch.device:
     except (RuntimeError, AssertionError, ImportError) as error:  # a build without CUDA asserts
         raise InputError(f"Cannot use the device {str(name)!r}: {first_line(error)}. Try --device cpu.") from error
     return torch.device(name)
+
+
+def moved(tensor: Tensor, device: torch.device) -> Tensor:
+    """Without waiting on CUDA, which copies the tensor before it returns. An Apple GPU would read it later, when it
+    may have been freed."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
+def without_autocast(device: torch.device) -> AbstractContextManager:
+    casting = torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type)
+    return torch.autocast(device.type, enabled=False) if casting else nullcontext()
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -1,21 +1,21 @@
 """Which fast paths a model takes. Each is tried on the probe images first, and falls away if it differs."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import cached_property, partial
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from glassnet.classifier.devices import has_bfloat16
 from glassnet.classifier.layers import collect, visiting
-from glassnet.classifier.outputs import finite
+from glassnet.classifier.outputs import finite, unless_refused
 from glassnet.classifier.patches import Original
 from glassnet.classifier.preprocess import Preprocess
 from glassnet.classifier.private_copy import Model
 from glassnet.classifier.probe import alike
 from glassnet.classifier.remembered import Remembered
-from glassnet.classifier.runner import Runner
+from glassnet.classifier.runner import Runner, once
 from glassnet.classifier.targets import target_gradient
 from glassnet.classifier.tiles import Tiles
 from glassnet.classifier.twin import faster
@@ -44,6 +44,10 @@ class FastRunner(Runner):
     def logits(self, pixels: Tensor) -> Tensor:
         return self._logits(pixels, keep=False)
 
+    def raw_logits(self, pixels: Tensor) -> Tensor:
+        """They may be NaN or infinite."""
+        return self._batched(lambda batch: (self.forward(batch),), pixels)[0]
+
     def variants_of(self, image: Tensor) -> Callable[[Tensor], Tensor]:
         """`logits`, for copies of one image (C x H x W) that each differ from it in a small box."""
         if not self._takes_patches:
@@ -62,12 +66,12 @@ class FastRunner(Runner):
         finally:
             self._remembered = None
 
-    @cached_property
+    @once
     def searches_roughly(self) -> bool:
         """Whether bfloat16 is faster here, and keeps what tells the probe images apart."""
         if self.is_random or not has_bfloat16(self.device) or self.operations < ROUGH_FROM:
             return False
-        with self._running(), suppress(Exception):  # the user's own code may refuse bfloat16 in any way
+        with self._running(), unless_refused():
             expected = self.forward(self._probe())
             with torch.autocast(self.device.type, torch.bfloat16):
                 return alike(self.forward(self._probe()), expected, within=ROUGH_ERROR)
@@ -78,7 +82,7 @@ class FastRunner(Runner):
 
     def _logits(self, pixels: Tensor, *, keep: bool) -> Tensor:
         if (known := self._remembered) is None or not pixels.is_cpu:
-            return finite(self._batched(lambda batch: (self.forward(batch),), pixels)[0])
+            return finite(self.raw_logits(pixels))
 
         def run(batch: Tensor) -> Tensor:
             return self.forward(batch.to(self.device)).cpu()
@@ -86,7 +90,7 @@ class FastRunner(Runner):
         # Looked up within a process's share, since each remembers other images.
         return finite(self._batched(lambda batch: (known.logits(batch, run, keep=keep),), pixels, device=CPU)[0])
 
-    @cached_property
+    @once
     def _takes_patches(self) -> bool:
         """On a GPU, and for thumbnails, the bookkeeping would cost more than it saves."""
         if min(self.frame.size) < PATCHES_FROM or not self._has_cpu_twin:
@@ -95,18 +99,18 @@ class FastRunner(Runner):
         variants = image.repeat(2, 1, 1, 1)
         variants[0, :, :height, -width:] = others[0][:, :height, -width:]
         variants[1, :, 2 * height : 3 * height, :width] = others[1][:, :height, :width]
-        with self._running(), suppress(Exception):  # the user's own code may refuse such a tensor in any way
+        with self._running(), unless_refused():
             return alike(self._run_patched(Original(self.preprocess(image[None])), variants), self.forward(variants))
         return False
 
-    @cached_property
+    @once
     def _stem(self) -> str | None:
         """The first convolution, if it is linear in the pixels and nothing else reads them."""
         if not self._has_cpu_twin:
             return None
         stem = next(name for name, module in self._fast.named_modules() if isinstance(module, nn.Conv2d))
         ends, places = self._probe()[1:], torch.tensor([0.1, 0.6, 1.0]).view(-1, 1, 1, 1)
-        with self._running(), suppress(Exception):  # the user's own code may count the batch in any way
+        with self._running(), unless_refused():
             found, expected = self._run_along(stem, ends, places), self.forward(ends[0].lerp(ends[1], places))
             return stem if found is not None and alike(found[1], expected) else None
         return None
@@ -137,22 +141,22 @@ class FastRunner(Runner):
         with super()._pass(gradients=gradients, images=images), tiles or nullcontext():
             yield
 
-    @cached_property
+    @once
     def _tiles(self) -> Tiles | None:
         if not self._has_cpu_twin or not (tiles := Tiles(self._fast)).weights:
             return None
-        with self._running(), suppress(Exception):  # the user's own code may count on a layout
+        with self._running(), unless_refused():
             with tiles:
                 found = self.forward(self._probe())
             return tiles if tiles.mixed and alike(found, self.forward(self._probe())) else None
         return None
 
-    @cached_property
+    @once
     def _tiles_keep_gradients(self) -> bool:
         """Not where a max-pool follows them, as in VGG: on a flat part of an image, rounding would break its ties."""
         if self._tiles is None:
             return False
-        with self._running(gradients=True), suppress(Exception):
+        with self._running(gradients=True), unless_refused():
             flat = torch.full_like(self._probe()[:1], 0.8).requires_grad_()
             plain = self.forward(flat)
             with self._tiles:
@@ -161,7 +165,7 @@ class FastRunner(Runner):
             return bool((found - expected).norm() <= 0.02 * expected.norm())
         return False
 
-    @cached_property
+    @once
     def _fast(self) -> nn.Module:
         if self.is_random:
             return self._model

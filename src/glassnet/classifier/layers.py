@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from math import log, prod
+from math import ceil, log, prod
 from typing import Any, Literal
 
 import torch
@@ -105,8 +105,12 @@ def collect(
     return found
 
 
-def find_layers(model: nn.Module, inputs: Tensor, size: tuple[int, int]) -> dict[str, Layer]:
+def find_layers(model: nn.Module, pixels: Tensor, preprocess: Callable[[Tensor], Tensor]) -> dict[str, Layer]:
     """Every layer whose output has a row for each image."""
+    size, striped = (pixels.shape[2], pixels.shape[3]), pixels[:1].clone()
+    striped[..., 0] = (striped[..., 0] + 0.5) % 1
+    inputs = preprocess(torch.cat([pixels[:1], striped, pixels[2:]]))  # the first two differ in one column
+    grids: list[tuple[int, int]] = []
     layers: dict[str, Layer] = {}
     layouts: dict[tuple[int, ...], Layout] = {}
 
@@ -126,7 +130,9 @@ def find_layers(model: nn.Module, inputs: Tensor, size: tuple[int, int]) -> dict
             layout = layouts[shape]
             grid = (shape[1], shape[2]) if layout == "nchw" else (shape[0], shape[1])
         else:
-            grid = _token_grid(shape[0], size) if len(shape) == 2 else (1, 1)
+            if len(shape) == 2 and not grids and (shown := _grid_shown(output, size)):
+                grids.append(shown)
+            grid = _token_grid(shape[0], size, grids) if len(shape) == 2 else (1, 1)
             layout = "flat" if grid == (1, 1) else "tokens"
         layers[name] = Layer(name, type(module).__name__, shape, layout, grid)
 
@@ -143,10 +149,22 @@ def _layout(module: nn.Module, shape: tuple[int, ...], size: tuple[int, int]) ->
     return "nchw" if first <= last else "nhwc"
 
 
-def _token_grid(tokens: int, size: tuple[int, int]) -> tuple[int, int]:
-    """The grid of square patches that accounts for all the tokens but a few."""
-    grids = ((size[0] // patch, size[1] // patch) for patch in range(1, min(size) // 2 + 1))
-    return next((g for g in grids if 0 <= tokens - g[0] * g[1] <= MAX_PREFIX), (1, 1))
+def _grid_shown(tokens: Tensor, size: tuple[int, int]) -> tuple[int, int] | None:
+    """Until attention mixes them, one column of pixels changes the first token of each row of patches."""
+    change = (tokens[0] - tokens[1]).abs().amax(1).cpu()
+    changed = change > 1e-3 * change.max()
+    starts = (changed & ~torch.cat([changed.new_zeros(1), changed[:-1]])).nonzero()[:, 0]
+    widths = starts.diff().unique().tolist()
+    fits = len(widths) == 1 and 0 <= len(change) - len(starts) * widths[0] <= MAX_PREFIX
+    return (len(starts), widths[0]) if fits and len(starts) <= size[0] and widths[0] <= size[1] else None
+
+
+def _token_grid(tokens: int, size: tuple[int, int], shown: list[tuple[int, int]]) -> tuple[int, int]:
+    """The grid that accounts for all the tokens but a few: the one that the patches showed, or a halving of it; else
+    one of square patches."""
+    halved = [(ceil(h / step), ceil(w / step)) for h, w in shown for step in (1, 2, 4, 8) if step < min(h, w)]
+    square = [(size[0] // patch, size[1] // patch) for patch in range(1, min(size) // 2 + 1)]
+    return next((g for g in halved + square if 0 <= tokens - g[0] * g[1] <= MAX_PREFIX), (1, 1))
 
 
 def summarise(model: nn.Module, layers: dict[str, Layer], shape: tuple[int, ...], classes: int) -> Summary:

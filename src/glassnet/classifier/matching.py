@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from glassnet.classifier.classifier import Classifier
+from glassnet.classifier.preprocess_check import check_preprocess
 from glassnet.data import Dataset, Decoded
 from glassnet.data.labels import in_natural_order
 from glassnet.errors import InputError, closest, some
@@ -14,10 +15,18 @@ from glassnet.progress import note
 SAMPLE = 200  # images that decide between two orders
 
 
-def match_classes(clf: Classifier, data: Dataset) -> Dataset:
-    """The data with the model's class numbers. By name where the model has names; else by order, checked."""
+def match_classes(clf: Classifier, data: Dataset, *, scoring: bool = False) -> Dataset:
+    """The data with the model's class numbers. By name where the model has names; else by order, checked.
+    Labels also check a preprocessing that did not come with the weights."""
+    clf.check_depth(data.sources)
+    found = data.describe()
+    if scoring:  # a class that is not scored need not be the model's
+        data = data[np.isin(data.labels, data.scored().labels)]
     matched = _by_name(clf, data) if clf.named else _by_order(clf, data)
-    _check_colour_order(clf, matched)
+    note(found)
+    clf.announce()
+    if clf.unchecked:
+        check_preprocess(clf, matched)
     return matched
 
 
@@ -64,20 +73,6 @@ def _by_order(clf: Classifier, data: Dataset) -> Dataset:
                     f"{hits.mean():.0%}. If that is how it was trained, add: --classes '{','.join(order)}'"
                 )
     return data.relabelled(first, _positions(data, first).tolist())
-
-
-def _check_colour_order(clf: Classifier, data: Dataset) -> None:
-    """A Sequential cannot tell from its training arrays whether red came first. From OpenCV, blue does."""
-    if (clf.architecture or {}).get("kind") != "sequential" or clf.frame.channels == 1 or clf.preprocess.order == "bgr":
-        return
-    sample = Decoded.of(data[data.shuffled_rows(0)[:SAMPLE]], clf.frame)
-    pixels = sample.pixels(np.arange(len(sample)))
-    red, blue = (clf.logits(each).argmax(1).numpy() == sample.data.labels for each in (pixels, pixels.flip(1)))
-    if proportion(blue).low > proportion(red).high:
-        raise InputError(
-            f"The model gets {red.mean():.0%} of these images right, but {blue.mean():.0%} with blue first, as "
-            "cv2.imread gives them. If that is how it was trained, add --bgr, or use gn.load(model, order='bgr')."
-        )
 
 
 def _are_indices(data: Dataset, clf: Classifier) -> bool:

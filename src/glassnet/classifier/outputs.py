@@ -1,8 +1,9 @@
 """From whatever a model returns to logits for at least two classes."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,20 @@ class Output:
         return two_sided(scores)
 
 
+@contextmanager
+def unless_refused() -> Iterator[None]:
+    """Round a trial of the model on an unusual input, which its own code may refuse in any way, or answer in another
+    shape. A lack of memory is no refusal, and nor is anything that fails outside the model."""
+    try:
+        yield
+    except (MemoryError, torch.OutOfMemoryError):
+        raise
+    except Exception as error:
+        frames = {frame.f_code for frame, _ in walk_tb(error.__traceback__)}
+        if frames.isdisjoint([nn.Module._call_impl.__code__, Output.logits.__code__, _scores.__code__]):
+            raise
+
+
 def finite(logits: Tensor) -> Tensor:
     """Logits that stay on a GPU are not looked at, which would mean waiting for it."""
     if logits.is_cpu and not logits.isfinite().all():
@@ -112,7 +127,7 @@ def _kind_by_values(model: nn.Module, inputs: Tensor, scores: Tensor, *, curved:
 def _is_bounded(model: nn.Module, inputs: Tensor) -> bool:
     """Small logits may lie in 0..1 by chance. A probability stays there however wild the input."""
     for gain in (100, -100):
-        with suppress(Exception), torch.no_grad():  # the user's own code may refuse such an input in any way
+        with unless_refused(), torch.no_grad():
             scores = _scores(model(inputs * gain), len(inputs), inputs.device)
             if ((scores < 0) | (scores > 1.001)).any():
                 return False

@@ -1,16 +1,18 @@
 """How a photo becomes a model's input."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite
 from numbers import Integral
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from glassnet.classifier.devices import moved
 from glassnet.data.frame import INTERPOLATIONS, Frame, Size
+from glassnet.data.photos import PAGES
 from glassnet.errors import InputError, choose
 
 MAX_SIDE = 4096
@@ -38,6 +40,15 @@ class Preprocess:
     scale: float = 1.0  # 255 for a model that wants 0..255; `mean` and `std` are then in those units
     order: Literal["rgb", "bgr"] = "rgb"
     layout: Literal["nchw", "nhwc"] = "nchw"
+    bits: int | None = (
+        None  # of a 16-bit file that are in use. None: all, and images that leave some unused are refused
+    )
+    page: str = "auto"  # behind what is transparent: white, black, none, or auto for black under a white drawing only
+
+    @classmethod
+    def saved(cls, fields: Mapping[str, Any]) -> "Preprocess":
+        """A file that lacks the last two fields read every image with these values."""
+        return cls(**{"bits": 16, "page": "white", **fields})
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", _sides(self.size, "size"))
@@ -61,6 +72,9 @@ class Preprocess:
             )
         if self.channels not in (None, 1, 3):
             raise InputError(f"channels is {self.channels}. Use 1 for grey or 3 for colour.")
+        if self.bits is not None and self.bits not in range(8, 17):
+            raise InputError(f"bits is {self.bits}. Give how many of a 16-bit file's are in use, such as 12.")
+        choose(dict.fromkeys(PAGES), self.page, "page")
         choose(INTERPOLATIONS, self.interpolation, "interpolation")
         choose(dict.fromkeys(("rgb", "bgr")), self.order, "channel order")
         choose(dict.fromkeys(("nchw", "nhwc")), self.layout, "layout")
@@ -69,7 +83,32 @@ class Preprocess:
     def frame(self) -> Frame:
         size = _sides(self.size, "size")
         geometry = {name: getattr(self, name) for name in ("resize", "letterbox", "cover", "fill", "floor_crop")}
-        return Frame(size, self.channels or 3, interpolation=self.interpolation, **geometry)
+        return Frame(
+            size, self.channels or 3, interpolation=self.interpolation, bits=self.bits or 16, page=self.page, **geometry
+        )
+
+    def options(self) -> dict[str, str]:
+        """The command line's options that give these settings, each with its value. An empty value is a flag's."""
+
+        def listed(values: Any, mark: str = ",") -> str:
+            values = np.ravel(values)
+            return mark.join(f"{value:.4g}" for value in (values[:1] if np.ptp(values) == 0 else values))
+
+        options = {
+            "--size": listed(self.size, "x"),
+            "--resize": self.resize and ("x".join(map(str, np.ravel(self.resize)))),
+            "--letterbox": "" if self.letterbox else None,
+            "--scale": listed(self.scale),
+            "--mean": listed(self.mean),
+            "--std": listed(self.std),
+            "--bgr": "" if self.order == "bgr" else None,
+            "--bits": self.bits and str(self.bits),
+            "--page": None if self.page == "auto" else self.page,
+        }
+        return {name: str(value) for name, value in options.items() if value is not None}
+
+    def text(self) -> str:
+        return " ".join(f"{name} {value}".strip() for name, value in self.options().items())
 
     def __call__(self, pixels: Tensor) -> Tensor:
         """Pixels in 0..1, N x C x H x W, as the model wants them. Gradients flow through."""
@@ -78,6 +117,12 @@ class Preprocess:
         values = (values * self.scale - mean) / std
         return values.permute(0, 2, 3, 1).contiguous() if self.layout == "nhwc" else values
 
+    def undo(self, inputs: Tensor) -> Tensor:
+        """The pixels that reach the model as these inputs. They may lie outside 0..1."""
+        values = inputs.permute(0, 3, 1, 2) if self.layout == "nhwc" else inputs
+        values = (values * _by_channel(self.std, inputs) + _by_channel(self.mean, inputs)) / self.scale
+        return values.flip(1) if self.order == "bgr" else values
+
     def zero(self, pixels: Tensor) -> Tensor:
         """Pixels of this shape that reach the model as zeros."""
         mean = (_by_channel(self.mean, pixels) / self.scale).expand_as(pixels)
@@ -85,7 +130,7 @@ class Preprocess:
 
 
 def _by_channel(values: float | Sequence[float], pixels: Tensor) -> Tensor:
-    return torch.tensor(values, dtype=pixels.dtype).view(-1, 1, 1).to(pixels.device, non_blocking=True)
+    return moved(torch.tensor(values, dtype=pixels.dtype).view(-1, 1, 1), pixels.device)
 
 
 def _sides(size: int | Sequence[int], name: str) -> Size:

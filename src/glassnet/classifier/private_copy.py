@@ -4,6 +4,7 @@ import copy
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import torch
@@ -71,6 +72,31 @@ def refuse_unsettled(model: nn.Module) -> None:
                 f"The batch norm {name!r} keeps no running statistics, so an image's class depends on the others "
                 "in its batch. Build it with track_running_stats=True, and run the training images through it."
             )
+
+
+def let_gradients_through(model: nn.Module, run: Callable[[], Tensor]) -> Tensor:
+    """`run`'s result. Where `forward` freezes layers with `torch.no_grad()`, those layers will from now on pass on the
+    gradient of an input that asks for one: the model's answer depends on them all the same."""
+    frozen = set()
+
+    def notice(module: nn.Module, _inputs: tuple) -> None:
+        if not torch.is_grad_enabled():
+            frozen.add(module)
+
+    with ExitStack() as hooks, torch.enable_grad():
+        for module in model.modules():
+            if not isinstance(module, torch.jit.ScriptModule):
+                hooks.enter_context(module.register_forward_pre_hook(notice))
+        result = run().detach()
+    for module in frozen:
+        if _unfreeze not in module._forward_pre_hooks.values():
+            module.register_forward_pre_hook(_unfreeze)
+    return result
+
+
+def _unfreeze(_module: nn.Module, inputs: tuple) -> None:
+    if any(isinstance(each, Tensor) and each.requires_grad and each.grad_fn is not None for each in inputs):
+        torch.set_grad_enabled(True)  # until the model's own block ends
 
 
 def is_quantised(model: nn.Module) -> bool:

@@ -1,44 +1,89 @@
 """Running a model: our own copy of it, the device, and batches."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.autograd.graph import saved_tensors_hooks
 from torch.utils.flop_counter import FlopCounterMode
 
-from glassnet.classifier.devices import batch_size_for, pick_device
-from glassnet.classifier.heap import keeping_freed_memory
+from glassnet.classifier.devices import batch_size_for, pick_device, without_autocast
 from glassnet.classifier.outputs import Output
 from glassnet.classifier.preprocess import Preprocess, likely_channels
-from glassnet.classifier.private_copy import Model, private_copy, refuse_unsettled
+from glassnet.classifier.private_copy import Model, is_quantised, let_gradients_through, private_copy, refuse_unsettled
 from glassnet.classifier.probe import probe_pixels
-from glassnet.distributed import divided
+from glassnet.distributed import divided, team
 from glassnet.errors import InputError, first_line
 from glassnet.progress import checkpoint
-from glassnet.randomness import seeded
+from glassnet.randomness import SEEDING, seeded
+
+T = TypeVar("T")
+
+
+class once(cached_property[T]):
+    """Computed in the runner's own turn. Python 3.11's holds a second lock, and two threads could each hold one."""
+
+    def __get__(self, runner: Any, owner: type | None = None) -> Any:
+        if runner is None:
+            return self
+        with runner._turn:
+            if self.attrname not in vars(runner):
+                vars(runner)[self.attrname] = self.func(runner)
+            return vars(runner)[self.attrname]
 
 
 class Runner:
-    """The part of `Classifier` that knows nothing of classes, layers or speed."""
+    """The part of `Classifier` that knows nothing of classes, layers or speed. Threads take turns with it, since
+    hooks are set on the one model."""
 
     def __init__(self, model: Model, preprocess: Preprocess, device: str | torch.device | None, seed: int) -> None:
-        self.device = pick_device(device or (None if isinstance(model, nn.Module) else "cpu"))
-        self.seed = seed
+        self.seed, self._draws = seed, True
+        chosen = device not in (None, "auto")
+        portable = isinstance(model, nn.Module) and not is_quantised(model)
+        self.device = pick_device(device if chosen or portable else "cpu")
+        try:
+            self._start(model, preprocess)
+        except InputError:
+            if chosen or self.device.type == "cpu":
+                raise
+            # `.to` leaves behind a tensor that is a plain attribute, or that `forward` makes.
+            self.device = torch.device("cpu")
+            self._start(model, preprocess)
+        # Processes that share a job must cut it into the same batches, whatever memory each has free.
+        self.batch_size = team().least(batch_size_for(self.frame.size, self.device, self._bytes_an_image))
+        self._fitting = float("inf")  # images, once more have run out of memory
+
+    def _start(self, model: Model, preprocess: Preprocess) -> None:
         with self._running():
             self._model = private_copy(model).to(self.device)
             refuse_unsettled(self._model)
+            for layer in self._model.modules() if self.device.type == "cuda" else ():
+                if isinstance(layer, nn.RNNBase):  # cuDNN refuses its backward pass in eval mode
+                    layer.training, layer.dropout = True, 0.0
             self.preprocess, self._output = self._first_run(preprocess)
-            self.frame = self.preprocess.frame
-            first, second = (self._run(self._model, self._probe()) for _ in range(2))
+            self.frame, state = self.preprocess.frame, torch.get_rng_state()
+            first = self._run(self._model, self._probe())
+            second = let_gradients_through(self._model, lambda: self._run(self._model, self._probe()))
+            drew = not torch.equal(state, torch.get_rng_state())
         self.is_random = not torch.allclose(first, second, rtol=1e-4, atol=1e-4 * float(first.abs().max()))
-        self._outputs = first.shape[1]
-        self.batch_size = batch_size_for(self.frame.size, self.device, self._bytes_an_image)
+        self._outputs, self._draws, self._lock = first.shape[1], drew or self.is_random, threading.RLock()
 
-    @cached_property
+    @property
+    def _turn(self) -> AbstractContextManager:
+        return SEEDING if self._draws else self._lock
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
+    @once
     def operations(self) -> int:
         """The floating-point operations of one image's forward pass."""
         with self._running(), FlopCounterMode(display=False) as counter:
@@ -85,12 +130,13 @@ class Runner:
 
         def share(rows: slice) -> list[list[Tensor]]:
             while True:
+                size = int(min(self.batch_size, self._fitting))
                 try:
-                    return list(map(done, zip(*(t[rows].split(times * self.batch_size) for t in tensors), strict=True)))
+                    return list(map(done, zip(*(t[rows].split(times * size) for t in tensors), strict=True)))
                 except torch.OutOfMemoryError:  # another program may have taken what was free
-                    if self.batch_size == 1:
+                    if size == 1:
                         raise
-                    self.batch_size //= 2
+                    self._fitting = size // 2
 
         with self._pass(gradients=gradients, images=len(tensors[0])):
             batches = [batch for part in divided(share, len(tensors[0])) for batch in part]
@@ -99,15 +145,7 @@ class Runner:
     @contextmanager
     def _pass(self, *, gradients: bool, images: int) -> Iterator[None]:
         """Round all work with the model. About so many images go through it."""
-        # cuDNN refuses a recurrent layer's backward pass in eval mode.
-        recurrent = (
-            gradients and self.device.type == "cuda" and any(isinstance(m, nn.RNNBase) for m in self._model.modules())
-        )
-        with (
-            self._running(gradients=gradients),
-            keeping_freed_memory(),
-            torch.backends.cudnn.flags(enabled=not recurrent, deterministic=True, allow_tf32=False),
-        ):
+        with self._running(gradients=gradients):
             try:
                 yield
             except RuntimeError as error:
@@ -120,12 +158,13 @@ class Runner:
 
     @contextmanager
     def _running(self, *, gradients: bool = False) -> Iterator[None]:
-        """Float32 and our own seed, whatever `no_grad`, `inference_mode` or autocast the caller is in."""
+        """Float32, whatever mode the caller is in; and our own seed, if the model draws at random."""
         with (
+            self._turn,
             torch.inference_mode(False),
             torch.set_grad_enabled(gradients),
-            torch.autocast(self.device.type, enabled=False),
-            seeded(self.seed),
+            without_autocast(self.device),
+            seeded(self.seed) if self._draws else nullcontext(),
         ):
             yield
 

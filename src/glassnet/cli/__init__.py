@@ -26,6 +26,7 @@ from glassnet.cli import (
     summary,
     train,
 )
+from glassnet.cli.process import tune_process
 from glassnet.errors import InputError
 from glassnet.progress import note
 
@@ -69,6 +70,7 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot take every class name
+    tune_process()
     try:
         app(arguments, prog_name="glassnet")
     except InputError as error:

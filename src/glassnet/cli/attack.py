@@ -19,13 +19,13 @@ def attack(
     epsilon: Annotated[str | None, Option(help="The budget, for pixels in 0..1: 4/255 in linf, 0.5 in l2.")] = None,
     norm: Annotated[str, Option(help="linf limits each pixel's change, l2 the length of all together.")] = "linf",
     toward: Annotated[str | None, Option(metavar="CLASS", help="Make the model say this class.")] = None,
-    steps: Annotated[int | None, Option(help="10 for pgd, 100 for apgd, 2,000 queries for square.")] = None,
+    steps: Annotated[int | None, Option(help="1 for fgsm, 10 for pgd, 100 for apgd, 2,000 queries for square.")] = None,
     target: LabelColumn = None,
     as_json: Json = False,
 ) -> None:
     """Fool a model with changes too small to see, on the test split."""
     from glassnet.attacks.attacking import attack_all, check_budget
-    from glassnet.results.attack import MASKED
+    from glassnet.results.attack import MASKED, check_apart
     from glassnet.tasks.evaluating import scored_images
 
     norm = norm.lower()
@@ -34,8 +34,8 @@ def attack(
         raise InputError(
             f"'{out}' lies inside the data, where its images would be read as real ones. Choose another --out."
         )
-    folder = out and check_folder(out)
-    dataset, clf = gn.read_data(data, target=target), model.load()
+    dataset = gn.read_data(data, target=target)
+    folder, clf = out and check_apart(out, dataset.sources), model.load()
     images = scored_images(clf, dataset)
     options = {"method": method, "epsilon": budget, "norm": norm, "target": toward, "steps": steps, "seed": model.seed}
     result = attack_all(clf, images, folder, **options).to_dict()
@@ -55,6 +55,10 @@ def attack(
         say("By " + ", ".join(f"{name} {count:,}" for name, count in result["fooled_by"].items()) + ".")
     if result["masked_gradients"]:
         say(MASKED)
+    if clf.is_random:
+        say(
+            "The model answers at random, so the accuracies are means over many draws, and its mean answer is attacked."
+        )
     if not clf.has_gradients:
         say("No gradient reaches this model's input, so only square ran. A stronger attack may fool it more.")
     say(f"Images: {out}" if out else "Add --out FOLDER to keep the images.")

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import glassnet as gn
+from glassnet.cli.process import exact_convolutions
 from glassnet.errors import InputError, first_line
 
 if TYPE_CHECKING:
@@ -76,6 +77,14 @@ class Model:
     scale: Annotated[float | None, Option(help="255 if the model wants pixels in 0..255.")] = None
     bgr: Annotated[bool, Option("--bgr", help="The model wants blue first.")] = False
     channels_last: Annotated[bool, Option("--channels-last", help="The model wants N×H×W×C.")] = False
+    bits: Annotated[int | None, Option(help="How many bits of a 16-bit image are in use, such as 12.")] = None
+    page: Annotated[
+        str | None,
+        Option(help="Behind what is transparent: white, black, none, or auto (black under a white drawing)."),
+    ] = None
+    trust_preprocess: Annotated[
+        bool, Option("--trust-preprocess", help="Go on even if other preprocessing fits the labels better.")
+    ] = False
     device: Device = None
     seed: Seed = 0
 
@@ -105,7 +114,11 @@ class Model:
             "scale": self.scale,
             "order": "bgr" if self.bgr else None,
             "layout": "nhwc" if self.channels_last else None,
+            "bits": self.bits,
+            "page": self.page,
+            "trust_preprocess": self.trust_preprocess or None,
         }
+        exact_convolutions()
         settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         with contextlib.redirect_stdout(sys.stderr):  # what the user's file or a download prints is no result
             return gn.load(

@@ -1,40 +1,30 @@
-"""Memory that one batch frees stays with the process for the next.
-
-glibc hands it back to the system at once, and faulting it in again takes a tenth of a ResNet-50's backward pass.
-"""
+"""What only our own command may tune, since it holds for the whole process."""
 
 import ctypes
 import os
 import platform
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-# From mallopt(3). Setting one threshold stops glibc from raising either, so both are left where it would raise them.
+# From mallopt(3). Setting one threshold stops glibc from raising either, so that for mmap is set to its ceiling.
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-USUAL_TRIM, USUAL_MMAP, NEVER = 2**26, 2**25, -1
-
-_TUNED = "glibc.malloc" in os.environ.get("GLIBC_TUNABLES", "") or any(
-    name.startswith(("MALLOC_TRIM", "MALLOC_MMAP", "MALLOC_TOP")) for name in os.environ
-)
-_libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" and not _TUNED else None
-_lock, _holders = threading.Lock(), 0
+KEPT, MAPPED_FROM = 2**30, 2**25
 
 
-@contextmanager
-def keeping_freed_memory() -> Iterator[None]:
-    """Until the last such block of any thread ends."""
-    _hold(1)
-    try:
-        yield
-    finally:
-        _hold(-1)
+def tune_process() -> None:
+    """Memory that one batch frees stays for the next: glibc would hand it back at once, and faulting it in again
+    takes a tenth of a ResNet-50's backward pass. Keras, if it is needed, runs on torch."""
+    os.environ["KERAS_BACKEND"] = "torch"
+    tuned = "glibc.malloc" in os.environ.get("GLIBC_TUNABLES", "") or any(
+        name.startswith(("MALLOC_TRIM", "MALLOC_MMAP", "MALLOC_TOP")) for name in os.environ
+    )
+    if platform.libc_ver()[0] == "glibc" and not tuned:
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, MAPPED_FROM)
+        libc.mallopt(M_TRIM_THRESHOLD, KEPT)
 
 
-def _hold(change: int) -> None:
-    global _holders
-    with _lock:
-        _holders += change
-        if _libc is not None:
-            _libc.mallopt(M_MMAP_THRESHOLD, USUAL_MMAP)
-            _libc.mallopt(M_TRIM_THRESHOLD, NEVER if _holders else USUAL_TRIM)
+def exact_convolutions() -> None:
+    """By default cuDNN computes in TF32, and may choose another algorithm each time."""
+    import torch
+
+    if torch.cuda.is_available():
+        torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False

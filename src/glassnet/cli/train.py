@@ -29,6 +29,10 @@ def train(
         Columns, Option(metavar="COLUMNS", help="For a table: columns whose numbers are categories.")
     ] = None,
     ignore: Annotated[Columns, Option(metavar="COLUMNS", help="For a table: columns to leave out.")] = None,
+    missing: Annotated[
+        Columns,
+        Option(metavar="VALUES", help="For a table: which of NA and - mean that the target is missing, or none."),
+    ] = None,
     test: Annotated[
         str | None, Option(metavar="DATA", help="Held-out data to score, if DATA has no test split.")
     ] = None,
@@ -67,6 +71,7 @@ def train(
             kind=kind,
             text=names(text) or None,
             ignore=names(ignore) or None,
+            missing=names(missing) or None,
             test=test,
             epochs=epochs,
             size=sides(size, "--size"),

@@ -7,8 +7,8 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial.distance import pdist, squareform
 
 from glassnet.confounds.views import SIDE, Glances
-from glassnet.data import Decoded
-from glassnet.data.copies import THUMBNAIL, find_copies
+from glassnet.data import Decoded, Frame
+from glassnet.data.copies import Thumbnails
 
 LIKENESSES = 3  # the closest images of its class, among which an image's burst is looked for
 BURST = 5  # places in the order of the files
@@ -25,7 +25,7 @@ def find_shots(glances: Glances, largest: float) -> tuple[np.ndarray, np.ndarray
     labels, thumbnails = glances.data.labels, glances.thumbnails
     coarse = thumbnails.reshape(-1, 8, SIDE // 8, 8, SIDE // 8, 3).sum(2).sum(3) / (SIDE // 8) ** 2
     looks = np.log(coarse + 20).reshape(len(labels), -1)  # so that dark images differ too
-    copies = find_copies(Decoded.of(replace(glances.data, sources=thumbnails), THUMBNAIL))
+    copies = Thumbnails.of(Decoded.of(replace(glances.data, sources=thumbnails), Frame((SIDE, SIDE)))).copies()
     neighbours, close = [], list(enumerate(np.unique(copies, return_index=True)[1][copies]))
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)

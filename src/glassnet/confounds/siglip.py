@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 from torch import Tensor
 
-from glassnet.classifier.devices import pick_device
+from glassnet.classifier.devices import pick_device, without_autocast
 from glassnet.data.decoded import chunks
 from glassnet.errors import InputError
 from glassnet.files import cache_folder, replacing
@@ -73,7 +73,7 @@ class Siglip:
         keys = [hashlib.sha256(each.tobytes()).hexdigest() for each in inputs]
         missing = np.flatnonzero([key not in self._known for key in keys])
         for rows in track(chunks(missing, 8), "Reading with SigLIP"):
-            with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+            with torch.no_grad(), without_autocast(self.device):
                 vectors = run(torch.from_numpy(inputs[rows]).to(self.device)).pooler_output.float().cpu()
             self._known.update(
                 zip((keys[row] for row in rows), (vectors / vectors.norm(dim=1)[:, None]).numpy(), strict=True)

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from glassnet.data.dataset import UNSPLIT, Dataset, join_splits
+from glassnet.data.holdout import hold_out
 from glassnet.data.inputs import channels_last
 from glassnet.data.labels import in_natural_order, made_unique
-from glassnet.data.photos import to_uint8
+from glassnet.data.photos import as_levels
 from glassnet.errors import InputError, first_line, some
 from glassnet.files import check_archive, check_unpacked
 
@@ -34,7 +35,7 @@ def from_arrays(
         raise InputError(f"'{origin}' holds no images. Add some.")
     if masks is not None and (masks.ndim != 3 or len(masks) != len(images)):
         raise InputError(f"'{origin}' has masks of shape {masks.shape}. Give one H×W mask for each image.")
-    return replace(labelled(to_uint8(channels_last(images)), labels, classes, origin), masks=masks)
+    return replace(labelled(as_levels(channels_last(images)), labels, classes, origin), masks=masks)
 
 
 def labelled(images: np.ndarray, labels: np.ndarray, classes: Sequence[str] | None, origin: str) -> Dataset:
@@ -127,4 +128,4 @@ def read_digits() -> Dataset:
 
     digits = load_digits()
     data = from_arrays(digits.images / 16, digits.target, origin="digits")
-    return replace(data, splits=np.where(data.hold_out(0.2, seed=0), "test", "train"))
+    return replace(data, splits=np.where(hold_out(data.labels, 0.2, seed=0), "test", "train"))

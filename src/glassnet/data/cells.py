@@ -8,8 +8,11 @@ from math import isfinite
 
 from dateutil import parser
 
+EITHER = frozenset({"NA", "-"})  # missing, or North America and a negative test
 MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "?", "-", "--", "–", "—", "."})
 MARKS = ".,"
+FIRST_YEAR = 1976  # 76 is 1976 and 75 is 2075, unless a column shows otherwise
+SHORT_YEAR = re.compile(r"\d\d?[-/. ]+\w+[-/., ]+(\d\d)([t, ].*)?", re.IGNORECASE)
 PLAIN = re.compile(r"-?[0-9]{1,18}(\.[0-9]+)?")
 CURRENCY = re.compile(r"^([+-]?)[$€£¥₹]\s?|\s?[$€£¥₹]$")
 DATE = re.compile(
@@ -63,7 +66,26 @@ def likeliest_mark(cells: Iterable[str]) -> str:
     return "," if decimal_marks(cells) == {","} else "."
 
 
-def days(cell: str, *, day_first: bool) -> float | None:
+def first_year(cells: Iterable[str]) -> int:
+    """The start of the hundred years in which a column's years of two digits lie together, as birthdays from 40 to 05
+    do. Today's date plays no part, or a saved model's answers would change at New Year."""
+    years = sorted({int(found[1]) for cell in set(cells) if (found := SHORT_YEAR.fullmatch(cell))})
+    gaps = {year: (year - before - 1) % 100 for before, year in zip(years[-1:] + years, years, strict=False)}
+    earliest = max(gaps, key=gaps.__getitem__, default=0)
+    unbroken = all(year < FIRST_YEAR % 100 for year in years) and earliest == min(years, default=0) < 30
+    return FIRST_YEAR if unbroken else min(FIRST_YEAR, 1900 + earliest - gaps[earliest] // 4)
+
+
+@cache
+def _parser(start: int) -> parser.parser:
+    class Century(parser.parserinfo):
+        def convertyear(self, year: int, century_specified: bool = False) -> int:
+            return year if year >= 100 or century_specified else start + (year - start) % 100
+
+    return parser.parser(Century())
+
+
+def days(cell: str, *, day_first: bool, first_year: int = FIRST_YEAR) -> float | None:
     """A date as days since 1970, or None. `day_first` is how 03/04/2026 is read; 13/04/2026 fits one way only."""
     if not (found := DATE.fullmatch(cell)):
         return None
@@ -71,7 +93,7 @@ def days(cell: str, *, day_first: bool) -> float | None:
     if short and int(re.split(r"[-/.]", short)[day_first]) > 12:
         return None
     try:
-        moment = parser.parse(cell, dayfirst=day_first and bool(short))
+        moment = _parser(first_year).parse(cell, dayfirst=day_first and bool(short))
     except (ValueError, OverflowError):
         return None
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)).total_seconds() / 86_400

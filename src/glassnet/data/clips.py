@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import av
 import numpy as np
 
-from glassnet.data.dataset import SPLITS, Dataset, join_splits
-from glassnet.data.folders import entries, image_files
+from glassnet.data.dataset import Dataset
+from glassnet.data.folders import all_files, counted, image_files
+from glassnet.data.layout import by_folders
 from glassnet.errors import InputError
+from glassnet.progress import note
 
 SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".gif", ".mkv", ".webm", ".mpg", ".mpeg"}
 CONTAINERS = "mov,avi,gif,matroska,mpeg,mpegvideo"  # not playlists, which would open other files and addresses
@@ -41,7 +43,7 @@ def read_clip(path: Path, moments: int) -> Clip:
             zoom = min(SIDE / max(frame.width, frame.height), 1)
             size = size or {"width": max(round(frame.width * zoom), 1), "height": max(round(frame.height * zoom), 1)}
             rgba = frame.to_ndarray(format="rgba", interpolation="AREA", **size)
-            picture = np.rot90(rgba[..., :3] | ~rgba[..., 3:], round(frame.rotation / 90))  # upright, on a white page
+            picture = _as_shown(rgba[..., :3] | ~rgba[..., 3:], frame)  # on a white page
             if follows:
                 kept[-1][2] = picture
             kept += [[number, picture, picture]] * wanted
@@ -55,9 +57,21 @@ def read_clip(path: Path, moments: int) -> Clip:
     return Clip(list(numbers), np.stack(frames), np.stack(following))
 
 
+def _as_shown(picture: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
+    """Turned and mirrored by the display matrix, which takes (x, y) to (ax + cy, bx + dy)."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    if abs(b) > abs(a):
+        picture, a, d = picture.swapaxes(0, 1), c, b
+    return picture[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+
+
 def _frames(path: Path) -> Iterator[av.VideoFrame]:
     try:
-        with path.open("rb") as file, av.open(file, container_options={"format_whitelist": CONTAINERS}) as container:
+        with (
+            path.open("rb") as file,
+            av.open(file, metadata_errors="replace", container_options={"format_whitelist": CONTAINERS}) as container,
+        ):
             if not container.streams.video:
                 raise Damaged(path, "it has no video stream")
             stream = container.streams.video[0]
@@ -87,18 +101,14 @@ def read_clip_folders(folder: Path) -> Dataset:
     """A sub-folder a class, or a folder of such splits."""
     if not folder.is_dir():
         raise InputError(f"'{folder}' is not a folder. Give one with a sub-folder of clips for each class.")
-    inside = [sub for sub in entries(folder) if sub.is_dir()]
-    splits = [
-        sub for sub in inside if sub.name.lower() in SPLITS and any(p.is_dir() and clip_files(p) for p in entries(sub))
-    ]
-    if splits:
-        splits.sort(key=lambda sub: list(SPLITS).index(sub.name.lower()))
-        return join_splits(str(folder), [(SPLITS[sub.name.lower()], read_clip_folders(sub)) for sub in splits])
-    found = [(path, sub.name) for sub in inside for path in clip_files(sub)]
-    if not found:
+    files = all_files(folder)
+    if (data := by_folders(folder, [file for file in files if file.suffix.lower() in SUFFIXES])) is None:
         raise InputError(
             f"'{folder}' holds no class folders of clips. Put each class's MP4, AVI or GIF files in its own."
         )
-    return Dataset.of_files(
-        folder, [path for path, _ in found], [str(path) for path, _ in found], [n for _, n in found]
+    taken = set(data.sources)
+    data = replace(
+        data, names=data.sources.astype(str), passed_over=counted([f for f in files if f not in taken], folder)
     )
+    note(data.describe("clip") + f" Passed over: {'; '.join(data.passed_over)}." * bool(data.passed_over))
+    return data

@@ -9,8 +9,8 @@ from unicodedata import normalize
 import numpy as np
 from scipy.stats import skew
 
-from glassnet.data.cells import DATE, is_missing, lacks_value, number
-from glassnet.data.labels import plain
+from glassnet.data.cells import DATE, FIRST_YEAR, first_year, is_missing, lacks_value, number
+from glassnet.data.labels import folded, plain, told_by_case
 from glassnet.data.tables import Table
 from glassnet.errors import InputError, some
 from glassnet.progress import note
@@ -33,17 +33,21 @@ class Column:
     std: float = 1.0
     missing: float = 0.0  # the share of training rows; above 0, "missing" is an input too
     day_first: bool | None = None
+    first_year: int = FIRST_YEAR  # of the hundred that a year of two digits may mean
 
     def read(self, table: Table) -> np.ndarray:
         """A level's index (-1 for none), or the number in standard deviations (NaN if missing)."""
         header = table.header(self.name)
         if self.kind == "text":
             index = {level: i for i, level in enumerate(self.levels)}
-            codes = {cell: index.get(level_of(cell), -1) for cell in set(table.columns[header])}
+            codes = {cell: index.get(cell, index.get(level_of(cell), -1)) for cell in set(table.columns[header])}
             if len(self.levels) < MOST_LEVELS and (new := sorted(c for c, i in codes.items() if i < 0 and level_of(c))):
                 note(f"{header!r} has values that training never saw, so they tell the model nothing: {some(new, 4)}.")
             return np.array([codes[cell] for cell in table.columns[header]], dtype=np.float32)
-        values = table.dates(header, day_first=self.day_first)[0] if self.kind == "date" else table.numbers(header)
+        if self.kind == "date":
+            values = table.dates(header, day_first=self.day_first, first_year=self.first_year)[0]
+        else:
+            values = table.numbers(header)
         return ((self.squashed(values) - self.mean) / self.std).clip(-FARTHEST, FARTHEST).astype(np.float32)
 
     def squashed(self, values: np.ndarray) -> np.ndarray:
@@ -52,7 +56,7 @@ class Column:
 
 def level_of(cell: str) -> str:
     """`Male` is `male`, `3.0` is `3`, and every way to write "missing" is one level."""
-    return "" if is_missing(cell) else re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain(normalize("NFKC", cell))).rstrip(".")
+    return "" if is_missing(cell) else folded(normalize("NFKC", cell))
 
 
 def learn_columns(table: Table, *, text: Collection[str], left_out: Collection[str]) -> list[Column]:
@@ -88,7 +92,8 @@ def kind_of(cells: Sequence[str]) -> str:
 
 
 def _text(table: Table, name: str, *, forced: bool) -> Column | None:
-    counts = Counter(map(level_of, table.columns[name]))
+    apart = told_by_case(table.columns[name])
+    counts = Counter(cell if cell in apart else level_of(cell) for cell in table.columns[name])
     filled = len(table) - counts[""]
     if len(counts) < 2 or (not forced and len(counts) > max(20, filled / 2)):
         return None
@@ -98,7 +103,10 @@ def _text(table: Table, name: str, *, forced: bool) -> Column | None:
 
 def _numbers(table: Table, name: str, kind: str) -> Column | None:
     advice = f", or give --text {name!r} if the column holds categories"
-    values, day_first = table.dates(name) if kind == "date" else (table.numbers(name, advice=advice), None)
+    year = first_year(table.columns[name]) if kind == "date" else FIRST_YEAR
+    values, day_first = (
+        table.dates(name, first_year=year) if kind == "date" else (table.numbers(name, advice=advice), None)
+    )
     known = values[~np.isnan(values)]
     distinct, missing = len(np.unique(known)), 1 - len(known) / len(values)
     words = plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
@@ -106,7 +114,7 @@ def _numbers(table: Table, name: str, kind: str) -> Column | None:
         IDENTIFIER.fullmatch(words) and distinct == len(values) and not (known % 1).any()
     ):
         return None
-    column = Column(name, kind, missing=missing, day_first=day_first)
+    column = Column(name, kind, missing=missing, day_first=day_first, first_year=year)
     if distinct > 2 and abs(skew(known)) > SKEWED:
         distances = np.abs(known - np.median(known))
         column = replace(

@@ -8,14 +8,9 @@ from typing import Self
 import numpy as np
 
 from glassnet.data.labels import in_natural_order, plain
-from glassnet.errors import InputError
+from glassnet.errors import InputError, some
 from glassnet.randomness import generator
 
-SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 UNSPLIT = "all"
 MOST_CLASSES = 100_000
 
@@ -35,6 +30,7 @@ class Dataset:
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # a manifest's other columns
     ordered: bool = False  # the data itself fixes the order of the classes
     skipped: tuple[dict[str, str], ...] = ()  # {path, reason} of each image left out
+    passed_over: tuple[str, ...] = ()  # the folder's other files, counted: "3 .txt files"
 
     def __post_init__(self) -> None:
         if len(self.classes) > MOST_CLASSES:
@@ -70,6 +66,10 @@ class Dataset:
             columns={name: values[rows] for name, values in self.columns.items()},
         )
 
+    def numbered(self) -> Self:
+        """With the column `row`, by which the rows that are left of it later can be told."""
+        return replace(self, columns={**self.columns, "row": np.arange(len(self))})
+
     def path(self, row: int) -> str:
         source = self.sources[row]
         return str(source if isinstance(source, Path) else self.names[row])
@@ -83,6 +83,13 @@ class Dataset:
 
     def split_names(self) -> str:
         return " + ".join(name for name in ("train", "val", "test", UNSPLIT) if name in self.splits)
+
+    def describe(self, unit: str = "image") -> str:
+        """The classes and splits."""
+        names = [self.classes[label] for label in np.unique(self.labels)]
+        splits = [f"{name} {(self.splits == name).sum():,}" for name in self.split_names().split(" + ")]
+        where = "no splits" if self.split_names() == UNSPLIT else ", ".join(splits)
+        return f"Found {len(self):,} {unit}s ({where}) of {len(names):,} classes: {some(names, 12)}."
 
     def relabelled(self, classes: Sequence[str], mapping: Sequence[int]) -> Self:
         """The same images, with class i now called `classes[mapping[i]]`."""
@@ -100,19 +107,6 @@ class Dataset:
         """Every row, taking from each class in turn, so that any first few are spread over the classes."""
         order = generator(seed, "shuffle").permutation(len(self))
         return order[np.argsort(rank_in_class(self.labels[order]), kind="stable")]
-
-    def hold_out(self, share: float, *, seed: int) -> np.ndarray:
-        return hold_out(self.labels, share, seed=seed)
-
-
-def hold_out(labels: np.ndarray, share: float, *, seed: int) -> np.ndarray:
-    """A random share of each class, as a boolean for each row. A class's only example is never held out."""
-    order = generator(seed, "hold out").permutation(len(labels))
-    counts = np.bincount(labels)
-    wanted = np.minimum(np.maximum(np.rint(counts * share), 1), counts - 1)
-    held = np.zeros(len(labels), dtype=bool)
-    held[order] = rank_in_class(labels[order]) < wanted[labels[order]]
-    return held
 
 
 def rank_in_class(labels: np.ndarray) -> np.ndarray:

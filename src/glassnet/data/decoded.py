@@ -14,7 +14,7 @@ import numpy as np
 
 from glassnet.data.dataset import Dataset
 from glassnet.data.frame import Frame
-from glassnet.data.photos import Unreadable, open_photo
+from glassnet.data.photos import Unreadable
 from glassnet.errors import InputError
 from glassnet.lazy import torch
 from glassnet.progress import note, track
@@ -36,7 +36,11 @@ class Decoded:
     @classmethod
     def of(cls, data: Dataset, frame: Frame) -> Decoded:
         shape = (frame.channels, *frame.size)
-        if data.sources.shape[1:] == (*frame.size, frame.channels):
+        if (
+            data.sources.shape[1:] == (*frame.size, frame.channels)
+            and data.sources.dtype == np.uint8
+            and not frame.crops
+        ):
             return cls(data, frame, data.sources.transpose(0, 3, 1, 2))
         fits = len(data) * np.prod(shape) <= MEMORY_BUDGET
         stored = np.empty((len(data), *shape), dtype=np.uint8) if fits else None
@@ -120,7 +124,7 @@ def read_each(data: Dataset, read: Callable[[Any], T], skipped: list[dict[str, s
 
 
 def _cut(frame: Frame, source: Any) -> np.ndarray:
-    return frame.cut(open_photo(source))
+    return frame.cut(frame.open(source))
 
 
 def _in_threads(sources: np.ndarray, read: Callable[[Any], T]) -> Iterator[T | Unreadable]:

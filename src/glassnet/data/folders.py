@@ -1,14 +1,14 @@
-"""Class folders."""
+"""The files in a folder, at any depth."""
 
 import os
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from glassnet.data.dataset import Dataset
 from glassnet.data.photos import SUFFIXES
 from glassnet.errors import InputError
 
-CLUTTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin"}
+CLUTTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini"}
 
 
 def entries(folder: Path) -> list[Path]:
@@ -20,32 +20,24 @@ def entries(folder: Path) -> list[Path]:
     return [folder / name for name in names if not name.startswith((".", "~$")) and name.lower() not in CLUTTER]
 
 
-def image_files(folder: Path, above: frozenset[str] = frozenset(), *, suffixes: set[str] = SUFFIXES) -> list[Path]:
-    """The images at any depth. Links are followed, but not round a loop."""
+def all_files(folder: Path, above: frozenset[str] = frozenset()) -> list[Path]:
+    """Links are followed, but not round a loop."""
     real = os.path.realpath(folder)
     if real in above:
         return []
-    found = []
-    for path in entries(folder):
-        if path.is_dir():
-            found += image_files(path, above | {real}, suffixes=suffixes)
-        elif path.suffix.lower() in suffixes:
-            found.append(path)
-    return found
+    return [file for path in entries(folder) for file in (all_files(path, above | {real}) if path.is_dir() else [path])]
 
 
-def read_class_folders(folder: Path, *, root: Path) -> Dataset:
-    """One sub-folder a class. Images are named by their path below `root`."""
-    inside = entries(folder)
-    labelled = [(path, sub.name) for sub in inside if sub.is_dir() for path in image_files(sub)]
-    loose = [path for path in inside if path.suffix.lower() in SUFFIXES and not path.is_dir()]
-    if not labelled:
-        what = f"{len(loose)} images but no class folders" if loose else "no images"
-        raise InputError(
-            f"'{folder}' holds {what}. Put each class's images in a sub-folder named after it, "
-            "or give a CSV manifest with the columns image and label."
-        )
-    paths = [path for path, _ in labelled]
-    names = [path.relative_to(root).as_posix() for path in paths]
-    data = Dataset.of_files(folder, paths, names, [label for _, label in labelled])
-    return replace(data, skipped=tuple({"path": str(p), "reason": "it is in no class folder"} for p in loose))
+def image_files(folder: Path, *, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
+    return [file for file in all_files(folder) if file.suffix.lower() in suffixes]
+
+
+def counted(files: Iterable[Path], folder: Path) -> tuple[str, ...]:
+    """`300 .jpg files in 'ood'`, for each ending and each of the folder's own sub-folders; the most first."""
+    kinds = Counter((file.suffix.lower(), file.relative_to(folder).parts[:-1][:1]) for file in files)
+    listed = [
+        f"{count:,} {suffix or 'extensionless'} file{'s' * (count > 1)}" + "".join(f" in {name!r}" for name in place)
+        for (suffix, place), count in kinds.most_common(6)
+    ]
+    rest = sum(count for _, count in kinds.most_common()[6:])
+    return (*listed, *[f"{rest:,} other files"] * bool(rest))

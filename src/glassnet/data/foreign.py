@@ -14,11 +14,12 @@ import numpy as np
 from PIL import Image
 
 from glassnet.data.arrays import labelled
-from glassnet.data.dataset import SPLITS, Dataset, join_splits
+from glassnet.data.dataset import Dataset, join_splits
 from glassnet.data.inputs import list_images
 from glassnet.data.labels import plain
 from glassnet.data.manifest import LABEL
 from glassnet.data.photos import Source, Unreadable
+from glassnet.data.splits import splits_among
 from glassnet.errors import InputError, first_line, some
 from glassnet.lazy import torch
 from glassnet.progress import note, track
@@ -30,7 +31,7 @@ def is_foreign(data: Any) -> bool:
 
 def read_foreign(data: Any, target: str | None) -> Dataset:
     if isinstance(data, Mapping):
-        parts = [(SPLITS[name], _hugging_face(part, target, name)) for name, part in data.items() if name in SPLITS]
+        parts = [(split, _hugging_face(data[name], target, name)) for name, split in splits_among(list(data)).items()]
         if not (parts := [(split, part) for split, part in parts if len(part)]):
             raise InputError(f"The data set has the splits {some(data)}. Pass one that has labels, as data['name'].")
         return join_splits("the data set", parts)

@@ -1,9 +1,13 @@
 """The geometry between a photo and a model's input, in both directions."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
+
+from glassnet.data.framed import is_framed
+from glassnet.data.photos import Source, open_photo
 
 Size = tuple[int, int]  # height, width
 
@@ -27,11 +31,28 @@ class Frame:
     interpolation: str = "bilinear"
     floor_crop: bool = False  # transformers rounds an odd margin down; torchvision rounds it to even
     cover: bool = False
+    bits: int | None = None  # these two as `open_photo` takes them
+    page: str = "auto"
+
+    @property
+    def crops(self) -> bool:
+        """Whether it changes even a photo that is of its size."""
+        return self.placement(self.size) != (self.size, (0, 0))
+
+    @property
+    def pads(self) -> bool:
+        """Whether some photo would not fill it."""
+        return self.letterbox or bool(np.any(np.less(self.resize or self.size, self.size)))
+
+    def open(self, source: Source | Callable[[], Source]) -> Image.Image:
+        return open_photo(source, self.bits, self.page)
+
+    def around(self, photo: Image.Image) -> "Frame":
+        """This frame; or for one of our own outputs, which has been through it already, one that changes nothing."""
+        return replace(self, resize=None) if photo.size[::-1] == self.size and self.crops and is_framed(photo) else self
 
     def placement(self, photo: Size) -> tuple[Size, tuple[int, int]]:
         """The photo's size once resized, and the frame's top and left inside it."""
-        if photo == self.size:  # or a saved adversarial image would stop fooling
-            return photo, (0, 0)
         h, w = photo
         goal = self.resize or self.size
         if self.letterbox or self.cover:
@@ -48,19 +69,23 @@ class Frame:
 
     def cut(self, photo: Image.Image) -> np.ndarray:
         """The photo as the model sees it: C x H x W, uint8."""
-        photo = photo.convert("L" if self.channels == 1 else "RGB")
         fill = self.fill[0] if self.channels == 1 else self.fill
-        framed = self._place(photo, self.size, INTERPOLATIONS[self.interpolation], fill)
+        converted = photo.convert("L" if self.channels == 1 else "RGB")
+        framed = self.around(photo)._place(converted, self.size, INTERPOLATIONS[self.interpolation], fill)
         return np.atleast_3d(np.asarray(framed)).transpose(2, 0, 1)
 
     def view(self, photo: Image.Image, size: Size) -> np.ndarray:
         """What the model sees of the photo, at another resolution: H x W x 3, uint8."""
-        return np.asarray(self._place(photo.convert("RGB"), size, Image.Resampling.BICUBIC, self.fill))
+        return np.asarray(self.around(photo)._place(photo.convert("RGB"), size, Image.Resampling.BICUBIC, self.fill))
 
     def cut_mask(self, mask: np.ndarray, photo: Size) -> np.ndarray:
         """A mask of the whole photo, of any resolution, in the frame."""
         image = Image.fromarray(mask.astype(np.uint8) * 255).resize(photo[::-1], Image.Resampling.BILINEAR)
         return np.asarray(self._place(image, self.size, Image.Resampling.BILINEAR, 0)) > 127
+
+    def covered(self, photo: Image.Image) -> np.ndarray:
+        """H x W: the places that show the photo, and are no padding."""
+        return self.around(photo).cut_mask(np.ones((1, 1)), photo.size[::-1])
 
     def window(self, photo: Size) -> tuple[float, float, float, float]:
         """The frame's left, top, right and bottom, as shares of the photo's width and height."""

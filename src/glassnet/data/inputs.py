@@ -11,11 +11,12 @@ import numpy as np
 from PIL import Image
 
 from glassnet.data.decoded import announce_skipped
-from glassnet.data.folders import image_files
+from glassnet.data.folders import all_files, counted, image_files
 from glassnet.data.frame import Frame
-from glassnet.data.photos import Source, Unreadable, check_unit_range, open_photo
+from glassnet.data.photos import SUFFIXES, Source, Unreadable, open_photo
 from glassnet.errors import InputError
 from glassnet.lazy import torch
+from glassnet.progress import note
 
 Images = str | os.PathLike[str] | Image.Image | np.ndarray | Iterable[Any]  # a tensor is iterable
 
@@ -70,11 +71,13 @@ def to_pixels(sources: list[Source], frame: Frame) -> torch.Tensor:
 
 
 def _pixels(source: Source, frame: Frame) -> torch.Tensor:
+    photo = frame.open(source)
     fits = isinstance(source, np.ndarray) and source.shape == (*frame.size, frame.channels)
-    if fits and isinstance(source, np.ndarray) and source.dtype.kind == "f":  # kept finer than 8 bits
-        check_unit_range(source)
-        return torch.from_numpy(source.transpose(2, 0, 1).astype(np.float32, order="C")).clamp(0, 1)
-    return torch.from_numpy(frame.cut(open_photo(source)).copy()) / 255
+    if fits and isinstance(source, np.ndarray) and source.dtype.kind == "f" and not frame.around(photo).crops:
+        return torch.from_numpy(source.transpose(2, 0, 1).astype(np.float32, order="C")).clamp(
+            0, 1
+        )  # finer than 8 bits
+    return torch.from_numpy(frame.cut(photo).copy()) / 255
 
 
 def input_names(sources: list[Source]) -> tuple[str, ...]:
@@ -85,6 +88,8 @@ def readable_files(paths: list[Path]) -> list[Path]:
     """The images at these paths. A bad file found in a folder is skipped with a note; a named one is an error."""
     files, skipped = [], []
     for path in paths:
+        if path.is_dir() and (others := [file for file in all_files(path) if file.suffix.lower() not in SUFFIXES]):
+            note(f"Passed over: {'; '.join(counted(others, path))}.")
         for file in cast(list[Path], list_images(path, channels=3)):
             try:
                 open_photo(file)

@@ -12,6 +12,9 @@ import numpy as np
 from glassnet.errors import InputError, closest, some
 
 WORDNET_ID = re.compile(r"n\d{8}")
+WHOLE = re.compile(r"^(-?\d+)[.,]0+$")
+ALLELES = re.compile(r"(([a-z])[/|]?\2 ?)+")
+ANSWERS = frozenset({"no", "ok", "y", "n", "t", "f", "m"})  # too short to look like words
 
 
 def plain(name: str) -> str:
@@ -26,14 +29,34 @@ def in_natural_order(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def spelled_alike(cells: Sequence[str]) -> list[str]:
-    """`3.0` is `3`, and `Cat` is `cat`. Single letters keep their case: they may be a handwriting set's."""
-    counts, commonest = Counter(cells), dict[str, str]()
-    whole = {cell: re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell) for cell, _ in counts.most_common()}
+    """`3.0` is `3`, and `Cat` is `cat`, unless `told_by_case`."""
+    commonest, apart = dict[str, str](), told_by_case(cells)
     spelled = {
-        cell: commonest.setdefault(plain(name).rstrip("."), name) if len(name) > 1 else name
-        for cell, name in whole.items()
+        cell: cell if cell in apart else commonest.setdefault(folded(cell), WHOLE.sub(r"\1", cell))
+        for cell, _ in Counter(cells).most_common()
     }
     return [spelled[cell] for cell in cells]
+
+
+def folded(cell: str) -> str:
+    return plain(WHOLE.sub(r"\1", cell)).rstrip(".")
+
+
+def told_by_case(cells: Iterable[str]) -> set[str]:
+    """The cells that differ from another in letter case alone, and mean something else: genotypes (`AA`, `Aa`), a
+    handwriting set's letters, symbols (`CO`, `Co`). A column whose words vary in case too was typed loosely."""
+    spellings = defaultdict(set)
+    for cell in set(cells):
+        spellings[plain(cell)].add(cell)
+    varied = {key: group for key, group in spellings.items() if len({cell.replace("_", " ") for cell in group}) > 1}
+    symbols = {
+        key
+        for key, group in varied.items()
+        if ALLELES.fullmatch(key)
+        or (len(key) == 1 and not spellings.keys() <= ANSWERS | {""})
+        or (len(key) == 2 and key not in ANSWERS and any(not (cell.islower() or cell.isupper()) for cell in group))
+    }
+    return set() if any(len(key) > 2 for key in varied.keys() - symbols) else {c for k in symbols for c in varied[k]}
 
 
 def made_unique(names: Sequence[str]) -> tuple[str, ...]:
@@ -67,6 +90,8 @@ class ClassIndex:
         twins = any(self.classes[i] == f"{name} ({i})" for i in matches)
         if name in self._exact and not twins:
             return self._exact[name]
+        if ALLELES.fullmatch(key):  # `Aa` is not `AA`
+            return None
         if len(matches) > 1:
             raise InputError(
                 f"{name!r} could mean {some(self.classes[i] for i in sorted(matches))} (classes "

@@ -1,18 +1,33 @@
 """A table with a row for each image: its path, its label, and optionally its split and mask."""
 
+import os
 import re
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from glassnet.data.dataset import SPLITS, Dataset
+from glassnet.data.cells import EITHER
+from glassnet.data.dataset import Dataset
+from glassnet.data.folders import image_files
 from glassnet.data.labels import plain, spelled_alike
+from glassnet.data.sheets import first_rows
+from glassnet.data.splits import split_named
 from glassnet.data.tables import Table, read_table
 from glassnet.errors import InputError, some
 
 IMAGE = ("image", "image path", "path", "file path", "filepath", "file", "file name", "filename", "images")
 LABEL = ("label", "labels", "class", "class name", "category", "target", "wnid")
+
+
+def is_manifest(path: Path, target: str | None) -> bool:
+    """Whether a table that lies among images has columns for them and for their labels."""
+    try:
+        rows = [set(map(plain, row)) for row in first_rows(path)]
+    except InputError:  # it may be about something else
+        return False
+    return any(row & set(IMAGE) and row & ({plain(target)} if target else set(LABEL)) for row in rows)
 
 
 def read_manifest(path: Path, *, target: str | None = None) -> Dataset:
@@ -31,12 +46,13 @@ def read_manifest(path: Path, *, target: str | None = None) -> Dataset:
             "Name the one that holds the class with --target."
         )
     files, labels = [cell.replace("\\", "/") for cell in table.columns[image]], spelled_alike(table.columns[label])
+    labels = ["" if name in EITHER and name in table.proven_missing else name for name in labels]
     rows = [i for i, (file, name) in enumerate(zip(files, labels, strict=True)) if file and name]
     if not rows:
         raise InputError(f"'{path}' lists no labelled images. Add a row for each image below the header.")
     _refuse_several_labels(path, [(files[i], labels[i], table.lines[i]) for i in rows])
     names = [files[i] for i in rows]
-    data = Dataset.of_files(path, [path.parent / name for name in names], names, [labels[i] for i in rows])
+    data = Dataset.of_files(path, _located(path, names), names, [labels[i] for i in rows])
     columns = {name: np.array(cells, dtype=object)[rows] for name, cells in table.columns.items()}
     if "split" in headers:
         data = replace(data, splits=_splits(path, table, headers["split"], rows))
@@ -50,6 +66,21 @@ def read_manifest(path: Path, *, target: str | None = None) -> Dataset:
     )
     others = {name: cells for name, cells in columns.items() if name not in (image, label)}
     return replace(data, columns=others, skipped=skipped)
+
+
+def _located(manifest: Path, names: list[str]) -> list[Path]:
+    """Beside the manifest. If none is there, each may be the one file below that folder whose path ends so; in
+    `train.csv`, the one in `train/` first."""
+    paths = [manifest.parent / name for name in names]
+    if any(map(os.path.exists, paths)):
+        return paths
+    endings, split = defaultdict(list), split_named(manifest.stem)
+    for file in image_files(manifest.parent):
+        parts = file.relative_to(manifest.parent).parts
+        if split is None or split_named(parts[0]) in (split, None):
+            for start in range(1, len(parts)):
+                endings["/".join(parts[start:])].append(file)
+    return [endings[name][0] if len(endings[name]) == 1 else path for name, path in zip(names, paths, strict=True)]
 
 
 def _refuse_several_labels(path: Path, rows: list[tuple[str, str, int]]) -> None:
@@ -70,8 +101,8 @@ def _refuse_several_labels(path: Path, rows: list[tuple[str, str, int]]) -> None
 def _splits(path: Path, table: Table, column: str, rows: list[int]) -> np.ndarray:
     cells = table.columns[column]
     for row in rows:
-        if plain(cells[row]) not in SPLITS:
+        if split_named(cells[row]) is None:
             raise InputError(
                 f"Line {table.lines[row]} of '{path}' has the split {cells[row]!r}. Use train, val or test."
             )
-    return np.array([SPLITS[plain(cells[row])] for row in rows])
+    return np.array([split_named(cells[row]) for row in rows])

@@ -5,17 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence, Sized
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from glassnet.data import tables
+from glassnet.data import photos, tables
 from glassnet.data.arrays import IDX_IMAGES, from_arrays, read_digits, read_idx_folder, read_npz
-from glassnet.data.dataset import SPLITS, Dataset, join_splits
-from glassnet.data.folders import entries, image_files, read_class_folders
+from glassnet.data.dataset import UNSPLIT, Dataset, join_splits
+from glassnet.data.folders import all_files, counted
 from glassnet.data.foreign import is_foreign, read_foreign
-from glassnet.data.manifest import read_manifest
+from glassnet.data.layout import by_folders, with_splits_of_folders
+from glassnet.data.manifest import is_manifest, read_manifest
 from glassnet.data.mask_files import attach_masks
+from glassnet.data.splits import SPLITS, splits_among
 from glassnet.errors import InputError, some
 from glassnet.files import PathLike
 from glassnet.progress import note
@@ -41,7 +44,9 @@ def read_data(
     elif isinstance(data, str) and data in BUILT_IN and not Path(data).exists():
         found = BUILT_IN[data]()
     else:
-        found = _read_path(Path(data), target, root=Path(data))
+        found = _read_path(Path(data), target)
+    if found is not data and found.passed_over:
+        note(f"Passed over: {'; '.join(found.passed_over)}.")
     if masks is not None:
         found = attach_masks(found, Path(masks))
     return replace(found, mask_values=tuple(mask_values)) if mask_values else found
@@ -52,10 +57,10 @@ def check_exists(data: PathLike) -> None:
         raise InputError(f"No such file or folder: '{data}'. Check the path, or try the built-in 'digits'.")
 
 
-def _read_path(path: Path, target: str | None, *, root: Path) -> Dataset:
+def _read_path(path: Path, target: str | None) -> Dataset:
     check_exists(path)
     if path.is_dir():
-        return _read_folder(path, target, root=root)
+        return _read_folder(path, target)
     if path.suffix.lower() == ".npz":
         return read_npz(path)
     if path.suffix.lower() in tables.SUFFIXES:
@@ -65,27 +70,44 @@ def _read_path(path: Path, target: str | None, *, root: Path) -> Dataset:
     )
 
 
-def _read_folder(folder: Path, target: str | None, *, root: Path) -> Dataset:
-    inside = entries(folder)
-    folders, files = [p for p in inside if p.is_dir()], [p for p in inside if not p.is_dir()]
-    if any(IDX_IMAGES.search(file.name) for file in files):
-        return read_idx_folder(folder, files)
-    readable = [file for file in files if file.suffix.lower() in FILE_SUFFIXES]
-    split_folders = [sub for sub in folders if sub.name.lower() in SPLITS]
-    # A folder called `train` that holds photos, beside `car` and `bus`, is a class.
-    labelled = [sub for sub in split_folders if any(p.is_dir() and image_files(p) for p in entries(sub))]
-    parts = labelled or [file for file in readable if file.stem.lower() in SPLITS]
-    if parts and folder == root:
-        if labelled and (others := [sub.name for sub in folders if sub not in labelled]):
-            note(f"Reading {some(p.name for p in parts)} as splits; leaving out {some(others)}.")
-        order = list(SPLITS)
-        parts.sort(key=lambda part: order.index(part.stem.lower()))
-        return join_splits(str(folder), [(SPLITS[p.stem.lower()], _read_path(p, target, root=root)) for p in parts])
-    if len(readable) == 1 and (len(folders) < 2 or len(split_folders) > 1):
-        return _read_path(readable[0], target, root=root)
-    if len(split_folders) > 1:
+def _read_folder(folder: Path, target: str | None) -> Dataset:
+    """A manifest knows better than the folders' names, unless it leaves out most of what they label."""
+    files = all_files(folder)
+    own = [file for file in files if file.parent == folder]
+    if any(IDX_IMAGES.search(file.name) for file in own):
+        return read_idx_folder(folder, own)
+    images, listings = ([f for f in files if f.suffix.lower() in kind] for kind in (photos.SUFFIXES, FILE_SUFFIXES))
+    data = by_folders(folder, images)
+    used = _listings(folder, listings, target, alone=data is None)
+    if used:
+        parts = [(split, _read_path(file, target)) for file, split in used.items()]
+        listed = parts[0][1] if parts[0][0] == UNSPLIT else join_splits(str(folder), parts)
+        if data is None or 2 * len(set(images).intersection(listed.sources)) >= len(data):
+            data = with_splits_of_folders(listed, folder)
+        else:
+            used = {}
+    if data is None:
+        what = f"{len(images):,} images but no class folders" if images else "no images"
+        stores = sorted({file.relative_to(folder).parts[0] for file in images if file.parent != folder})
         raise InputError(
-            f"'{folder}' holds the splits {some(p.name for p in split_folders)}, but no class folders inside "
-            "them. Put each class's images in a sub-folder of the split, or give a CSV manifest."
+            f"'{folder}' holds {what}{f' ({some(stores)} are splits, or only store files)' * bool(stores)}. Put each "
+            "class's images in a sub-folder named after it, or give a CSV manifest with the columns image and label."
         )
-    return read_class_folders(folder, root=root)
+    held = chain(used, data.sources, () if data.masks is None else data.masks)
+    taken = {each for each in held if isinstance(each, Path)}
+    return replace(data, passed_over=counted([file for file in files if file not in taken], folder))
+
+
+def _listings(folder: Path, files: list[Path], target: str | None, *, alone: bool) -> dict[Path, str]:
+    """The manifests or arrays that hold the data, with the split of each: `train.csv` and `test.csv`, or
+    `train/metadata.csv` and its like, or one for all. `alone`, they are all that there is to go by."""
+    near = [file for file in files if len(file.relative_to(folder).parts) <= 2]
+    usable = [file for file in near if (alone if file.suffix.lower() == ".npz" else is_manifest(file, target))]
+    named = {file.stem if file.parent == folder else file.parent.name: file for file in usable}
+    splits = splits_among(list(named))
+    if splits and (len(named) > 1 or next(iter(splits)).lower() in SPLITS):
+        return {named[name]: split for name, split in splits.items()}
+    own = [file for file in usable or near * alone if file.parent == folder] or usable
+    if len(own) > 1 and alone and usable:
+        raise InputError(f"'{folder}' holds the lists {some(file.name for file in own)}. Name the one that is meant.")
+    return {own[0]: UNSPLIT} if len(own) == 1 else {}

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from glassnet.data import photos
-from glassnet.data.dataset import SPLITS, UNSPLIT
+from glassnet.data.dataset import UNSPLIT
 from glassnet.data.folders import entries
 from glassnet.data.labels import plain
 from glassnet.data.sheets import first_rows
+from glassnet.data.splits import SPLITS, split_named, splits_among
 from glassnet.data.tables import SUFFIXES, Table, read_table, table_of
 from glassnet.errors import InputError, closest, some
 
@@ -31,8 +32,13 @@ def table_files(data: Any, *, suffixes: Sequence[str] = SUFFIXES, beside_folders
     files = [file for file in inside if file.suffix.lower() in suffixes]
     if not beside_folders and sum(entry.is_dir() for entry in inside) > 1:
         return {}
-    splits = {SPLITS[file.stem.lower()]: file for file in files if file.stem.lower() in SPLITS}
-    return splits or ({UNSPLIT: files[0]} if len(files) == 1 else {})
+    if len(files) == 1:
+        return {SPLITS.get(files[0].stem.lower(), UNSPLIT): files[0]}
+    named = splits_among([file.stem for file in files])
+    splits = {named[file.stem]: file for file in files if file.stem in named}
+    if len(splits) < len(named):  # as `X_train.csv` beside `y_train.csv`
+        raise InputError(f"'{path}' holds more than one file for a split: {some(named)}. Name the one that is meant.")
+    return splits
 
 
 def read_splits(data: Any, columns: Sequence[str]) -> dict[str, Table]:
@@ -57,14 +63,16 @@ def read_splits(data: Any, columns: Sequence[str]) -> dict[str, Table]:
 def split_column(table: Table) -> str | None:
     """The column that names each row's split. An ordinary column may happen to be called `split` too."""
     column = table.find("split")
-    return column if column and 2 * sum(plain(cell) in SPLITS for cell in table.columns[column]) > len(table) else None
+    return (
+        column if column and 2 * sum(bool(split_named(cell)) for cell in table.columns[column]) > len(table) else None
+    )
 
 
 def by_split_column(tables: dict[str, Table]) -> dict[str, Table]:
     table = tables.get(UNSPLIT)
     if table is None or (column := split_column(table)) is None:
         return tables
-    names = [SPLITS.get(plain(cell)) for cell in table.columns[column]]
+    names = [split_named(cell) for cell in table.columns[column]]
     if None in names:
         raise InputError(f"{table.place(names.index(None), column)}. Use train, val or test.")
     return {split: table[np.flatnonzero(np.array(names) == split)] for split in dict.fromkeys(map(str, names))}

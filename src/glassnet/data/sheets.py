@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from glassnet.errors import InputError, first_line
 from glassnet.files import check_archive, check_unpacked
@@ -16,6 +17,7 @@ SEPARATORS = ",;\t|"
 TITLE_ROWS = 50  # how far down a header is looked for
 TOP_ROWS = TITLE_ROWS + 10
 MOST_BYTES = 2**30
+UNCOMPUTED = "\0formula"  # stands for a formula whose value the workbook does not hold
 
 Row = tuple[int, list[str]]  # line number, cells
 Rows = list[Row]
@@ -35,7 +37,19 @@ def all_rows(path: Path, most: int | None = None) -> Rows:
     with reading_text(path):
         begun = [(list(islice(rows, TOP_ROWS)), rows) for _, rows in readings(path)]
         top, rest = max(begun, key=lambda reading: evenness(reading[0]), default=((), ()))
-        return [row for row in islice(chain(top, rest), most) if any(row[1])]
+        rows = [row for row in islice(chain(top, rest), most) if any(row[1])]
+    if most is None:
+        refuse_uncomputed(str(path), rows)
+    return rows
+
+
+def refuse_uncomputed(origin: str, rows: Rows) -> None:
+    for line, cells in rows:
+        if UNCOMPUTED in cells:
+            raise InputError(
+                f"Line {line} of '{origin}' has a formula that was never computed, so the file holds no value for it. "
+                "Open the workbook in a spreadsheet program and save it, or write values in place of formulas."
+            )
 
 
 def readings(path: Path) -> list[tuple[str, Iterator[Row]]]:
@@ -46,8 +60,9 @@ def readings(path: Path) -> list[tuple[str, Iterator[Row]]]:
 
     with _reading_workbook(path):
         check_archive(path, MOST_BYTES)
-        book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    return [(",", _sheet_rows(path, sheet)) for sheet in book if sheet.sheet_state == "visible"]
+        content = path.read_bytes()
+        book = load_workbook(io.BytesIO(content), read_only=True)
+    return [(",", _sheet_rows(path, sheet, content)) for sheet in book if sheet.sheet_state == "visible"]
 
 
 def _text_rows(path: Path, separator: str) -> Iterator[Row]:
@@ -71,12 +86,31 @@ def _holds_rows(cell: str, separator: str, width: int) -> bool:
     return width > 1 and 2 * rows > len(lines) and (rows > 1 or cell.endswith("\n"))
 
 
-def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
+def _sheet_rows(path: Path, sheet: Any, content: bytes) -> Iterator[Row]:
     with _reading_workbook(path):
         sheet.reset_dimensions()  # some programs write a wrong one, which would cut rows off or pad them
-        for line, row in enumerate(sheet.values, 1):
-            if any(cells := ["" if value is None else str(value).strip() for value in row]):
+        computed = _computed(content, sheet.title)
+        for line, row in enumerate(sheet.rows, 1):
+            values = [cell.value for cell in row]
+            if formulas := [i for i, cell in enumerate(row) if cell.data_type == "f"]:
+                results = next(results for at, results in computed if at == line)
+                for i in formulas:
+                    values[i] = results[i]
+            if any(cells := ["" if value is None else str(value).strip() for value in values]):
                 yield line, cells
+
+
+def _computed(content: bytes, title: str) -> Iterator[tuple[int, list[Any]]]:
+    """The sheet's rows as if all were formulas, by their stored results. openpyxl stores none, and XlsxWriter stores 0
+    and asks to be computed when opened. A result of no text is of the type `str`."""
+    from openpyxl import load_workbook
+
+    sheet = load_workbook(io.BytesIO(content), read_only=True, data_only=True)[title]
+    sheet.reset_dimensions()
+    with ZipFile(io.BytesIO(content)) as archive:
+        stand_ins = (None, 0) if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml") else (None,)
+    for line, row in enumerate(sheet.rows, 1):
+        yield line, [UNCOMPUTED if cell.data_type == "n" and cell.value in stand_ins else cell.value for cell in row]
 
 
 @contextmanager

@@ -11,9 +11,9 @@ from typing import Self
 
 import numpy as np
 
-from glassnet.data.cells import MARKS, days, decimal_marks, is_missing, lacks_value, number
+from glassnet.data.cells import DATE, EITHER, FIRST_YEAR, MARKS, days, decimal_marks, is_missing, lacks_value, number
 from glassnet.data.labels import plain
-from glassnet.data.sheets import TITLE_ROWS, Rows, reading_text, readings
+from glassnet.data.sheets import TITLE_ROWS, UNCOMPUTED, Rows, reading_text, readings, refuse_uncomputed
 from glassnet.errors import InputError, closest, some
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -63,12 +63,16 @@ class Table:
                 )
         return np.array([values.get(cell, np.nan) for cell in cells], dtype=float)
 
-    def dates(self, name: str, *, day_first: bool | None = None) -> tuple[np.ndarray, bool | None]:
+    def dates(
+        self, name: str, *, day_first: bool | None = None, first_year: int = FIRST_YEAR
+    ) -> tuple[np.ndarray, bool | None]:
         """A column as days since 1970, and whether it puts the day first. `day_first` settles a column that
         reads both ways."""
         cells = self.columns[name]
         filled = {cell for cell in cells if not lacks_value(cell)}
-        ways = {way: {cell: days(cell, day_first=way) for cell in filled} for way in (True, False)}
+        ways = {
+            way: {cell: days(cell, day_first=way, first_year=first_year) for cell in filled} for way in (True, False)
+        }
         fitting = [way for way, reading in ways.items() if None not in reading.values()]
         if not fitting:
             best = min(ways.values(), key=lambda reading: list(reading.values()).count(None))
@@ -83,6 +87,18 @@ class Table:
                 "Write the dates as YYYY-MM-DD."
             )
         return np.array([ways[bool(day_first)].get(cell, np.nan) for cell in cells], dtype=float), day_first
+
+    @cached_property
+    def proven_missing(self) -> set[str]:
+        """Which of `NA` and `-` stand among numbers or dates somewhere, where they can only mean missing."""
+        proven: set[str] = set()
+        for cells in map(set, self.columns.values()):
+            if not EITHER.isdisjoint(cells) and all(
+                lacks_value(cell) or DATE.fullmatch(cell) or any(number(cell, mark) is not None for mark in MARKS)
+                for cell in cells
+            ):
+                proven |= EITHER & cells
+        return proven
 
     def place(self, row: int, name: str) -> str:
         return f"Line {self.lines[row]} of '{self.origin}' has {some([self.columns[name][row]])} under {name!r}"
@@ -125,7 +141,11 @@ def _is_total(last: list[str], rows: list[list[str]]) -> bool:
         figures = len(rows), len(values), sum(values), sum(values) / max(len(values), 1)
         return shown is not None and any(isclose(shown, x, rel_tol=1e-3, abs_tol=10**-decimals / 2) for x in figures)
 
-    return all(any(sums_up(i, mark) for mark in MARKS) for i in range(1, len(last)) if not is_missing(last[i]))
+    return all(
+        any(sums_up(i, mark) for mark in MARKS)
+        for i in range(1, len(last))
+        if not is_missing(last[i]) and last[i] != UNCOMPUTED
+    )
 
 
 def table_of(origin: str, header: list[str], rows: Rows) -> Table:
@@ -137,6 +157,7 @@ def table_of(origin: str, header: list[str], rows: Rows) -> Table:
         raise InputError(
             f"'{origin}' has {len(header) * len(rows):,} cells, and {MOST_CELLS:,} is the most. Use a part of it."
         )
+    refuse_uncomputed(origin, rows)
     for line, cells in rows:
         if any(cells[len(header) :]):
             raise InputError(

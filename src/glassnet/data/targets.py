@@ -1,12 +1,12 @@
 """The column of a table that is to be predicted: classes, or a number."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from glassnet.data.cells import is_missing, lacks_value
+from glassnet.data.cells import EITHER, is_missing, lacks_value
 from glassnet.data.columns import kind_of
 from glassnet.data.labels import ClassIndex, in_natural_order, plain, spelled_alike
 from glassnet.data.tables import Table
@@ -58,10 +58,29 @@ class Target:
         return np.array([found[cell] for cell in cells], dtype=np.int64)
 
 
-def with_target(table: Table, header: str) -> tuple[Table, tuple[dict[str, str], ...]]:
-    """The rows that have a target, and the others as they are reported."""
+def classes_that_look_missing(table: Table, header: str, missing: Collection[str] | None) -> frozenset[str]:
+    """Which of `NA` and `-` are classes. They are not where the file's numbers show them to mean missing, and they
+    are beside their own kind: `NA` among other two capitals, and `-` beside `+`."""
+    cells = set(table.columns[header])
+    if missing is not None:
+        if unknown := set(missing) - EITHER - {"none"}:
+            raise InputError(f"--missing is {some(unknown)}. Give NA, - or none.")
+        return (EITHER & cells) - set(missing)
+    doubtful = (EITHER & cells) - table.proven_missing
+    fitting = {"NA": sum(bool(re.fullmatch("[A-Z]{2}", cell)) for cell in cells) > 2, "-": "+" in cells}
+    for cell in sorted(doubtful):
+        if not fitting[cell]:
+            raise InputError(
+                f"{table.place(table.columns[header].index(cell), header)}, which may be a class or mean that the "
+                f"value is missing. Give --missing={cell} to skip such rows, or --missing=none to learn it as a class."
+            )
+    return doubtful
+
+
+def with_target(table: Table, header: str, classes: Collection[str]) -> tuple[Table, tuple[dict[str, str], ...]]:
+    """The rows that have a target, and the others as they are reported. `classes` are never missing."""
     cells = table.columns[header]
-    blank = set(filter(lacks_value, set(cells)))
+    blank = set(filter(lacks_value, set(cells))) - set(classes)
     if not all(map(is_missing, blank)) and kind_of(cells) != "number":  # then `None` is a class
         blank = set(filter(is_missing, blank))
     rows = [row for row, cell in enumerate(cells) if cell not in blank]

@@ -12,7 +12,6 @@ from torch.nn import functional as F
 from glassnet.classifier import Classifier
 from glassnet.classifier.stages import stages
 from glassnet.data.inputs import Images, input_names
-from glassnet.data.photos import open_photo
 from glassnet.errors import InputError, Unsupported
 from glassnet.layers import Stack
 from glassnet.loading import as_classifier
@@ -48,7 +47,7 @@ def dream(
     sources = clf.list_images(image)
     if len(sources) != 1:
         raise InputError(f"{len(sources)} images came, and a dream is of one. Pass them one at a time.")
-    photo = open_photo(sources[0]).convert("RGB")
+    photo = clf.frame.open(sources[0]).convert("RGB")
     if photo.width * photo.height > MOST_PIXELS:
         raise InputError(f"The photo is {photo.width}×{photo.height}. Shrink it to {MOST_PIXELS // 10**6} megapixels.")
     clf.require_gradients()

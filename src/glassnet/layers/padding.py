@@ -13,14 +13,14 @@ from glassnet.layers.layer import Layer, Shape
 class Embedding(Layer):
     """A learned vector for each token, from 0 to `input_dim` - 1.
 
-    Zeros before a sequence's first other token and after its last are padding. With `mask_zero=True`
-    every zero is, and with `mask_zero=False` none is.
+    With `mask_zero=True` every zero is padding, as in Keras. With None, only those before a sequence's first other
+    token and after its last are.
     """
 
     input_dim: int
     output_dim: int
     _: KW_ONLY
-    mask_zero: bool | None = None
+    mask_zero: bool | None = False
     input_length: int | None = field(default=None, repr=False)  # short for input_shape=(input_length,)
 
     reads_sequences = True

@@ -1,7 +1,7 @@
 """Layers, one after another, as a plain module."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from typing import Any
 
@@ -31,6 +31,7 @@ class Stack(nn.Module):
         self.example_shape: Shape | None = None
         self.pixel_scale: float | None = None  # the value of white, once training has shown it
         self.training = False
+        self._like = torch.empty(0)  # has the device and type that `.to` asked for, for layers that are built later
         if not isinstance(layers, Iterable):
             raise InputError(f"A {type(layers).__name__} came where a list of layers was expected. Put it in [ ].")
         for layer in layers:
@@ -188,6 +189,10 @@ class Stack(nn.Module):
         layers = [layer.get_config() for layer in self.layers]
         return {"name": self.name, "input": self.input_shape[1:], "pixel_scale": self.pixel_scale, "layers": layers}
 
+    def _apply(self, change: Callable[[Tensor], Tensor], recurse: bool = True) -> "Stack":
+        self._like = change(self._like)
+        return super()._apply(change, recurse)
+
     def _build(self, layer: Layer, shape: Shape) -> Shape:
         """A layer that is built already, as one of another model is, keeps its weights."""
         if layer.output_shape is None:
@@ -196,7 +201,7 @@ class Stack(nn.Module):
                 seeded(int(generator(self.seed, "weights", str(layer.name)).integers(2**31))),
             ):
                 layer.output_shape, layer.input_shape = layer.build(shape), shape
-            layer.train(self.training)
+            layer.train(self.training).to(self._like)
         elif layer.input_shape != shape:
             raise layer.refuse(shape, f"the shape {layer.input_shape}, for which it was built", "Make a new layer.")
         return layer.output_shape

@@ -56,7 +56,8 @@ class KerasModel(nn.Module):
         return self
 
     def forward(self, inputs: Tensor) -> Any:
-        return vars(self)["keras_model"](inputs, training=False)
+        with sys.modules["keras"].device(str(inputs.device)):  # or it moves the inputs to the first GPU
+            return vars(self)["keras_model"](inputs, training=False)
 
 
 def _leaves(model: Any, above: str = "") -> list[tuple[str, Any]]:
@@ -80,17 +81,29 @@ def read_keras(path: Path) -> Loaded:
         raise InputError(
             f"'{path}' is in Keras's old format, which can run code. Convert it where you trust it: {CONVERT}"
         )
-    if "keras" not in sys.modules:
-        os.environ["KERAS_BACKEND"] = "torch"
-    keras = _on_torch(extra("keras", "keras", "a .keras file"))
+    keras = _on_torch(_imported())
     try:
-        model = keras.saving.load_model(path, compile=False, safe_mode=True)
+        with keras.device("cpu"):
+            model = keras.saving.load_model(path, compile=False, safe_mode=True)
     except Exception as error:  # Keras passes on whatever a layer, zipfile or h5py raises
         raise InputError(
             f"Cannot open '{path}' in Keras's safe mode: {first_line(error)}. If it has a Lambda or a layer of "
             "your own, and you trust it, load it in a Python file and give file.py:factory."
         ) from error
     return _loaded(model)
+
+
+def _imported() -> Any:
+    """Keras reads its back end once, as it is imported. The caller's own choice stands."""
+    if "keras" not in sys.modules:
+        _require_torch(os.environ.get("KERAS_BACKEND", "torch"))
+    unset = "KERAS_BACKEND" not in os.environ
+    os.environ.setdefault("KERAS_BACKEND", "torch")
+    try:
+        return extra("keras", "keras", "a .keras file")
+    finally:
+        if unset:
+            del os.environ["KERAS_BACKEND"]
 
 
 def adopt_keras(model: Any) -> Loaded:
@@ -118,8 +131,12 @@ def _loaded(model: Any) -> Loaded:
 
 
 def _on_torch(keras: Any) -> Any:
-    if (backend := keras.backend.backend()) != "torch":
-        raise InputError(
-            f"Keras is running on {backend}, and torch is needed. Set KERAS_BACKEND=torch before importing it."
-        )
+    _require_torch(keras.backend.backend())
     return keras
+
+
+def _require_torch(backend: str) -> None:
+    if backend != "torch":
+        raise InputError(
+            f"Keras is set to run on {backend}, and torch is needed. Set KERAS_BACKEND=torch before importing it."
+        )

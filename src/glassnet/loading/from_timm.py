@@ -12,6 +12,9 @@ from glassnet.errors import InputError, closest
 from glassnet.loading.loaded import Loaded, downloading
 from glassnet.loading.weights import load_weights, read_weights
 
+# timm's own classifiers are of ImageNet, name their labels, or have far more classes. Its other heads are projections.
+WIDEST_EMBEDDING = 4096
+
 
 def from_timm(name: str, weights: Path | None, size: tuple[int, int] | None) -> Loaded:
     import timm
@@ -31,7 +34,7 @@ def from_timm(name: str, weights: Path | None, size: tuple[int, int] | None) -> 
         classes = [described.get(label, label) for label in labels]
     elif subset := infer_imagenet_subset(model):
         classes = ImageNetInfo(subset).label_descriptions()
-    elif not model.num_classes or (":" not in name and "clip" in name):
+    elif not model.num_classes or (":" not in name and config["num_classes"] <= WIDEST_EMBEDDING):
         raise InputError(
             f"timm:{name} gives an embedding, not a score for each class. Name a fine-tuned model, "
             "or give your own fine-tuned weights with --weights."

@@ -76,7 +76,6 @@ def from_transformers(name: str, weights: Path | None, size: tuple[int, int] | N
 
 
 def _with_weights(config: Any, path: Path) -> tuple[Any, dict[str, Any]]:
-    """A state dict has the module's own keys; `save_pretrained` writes older ones, which transformers maps."""
     from transformers import AutoModelForImageClassification
 
     state = read_weights(path)
@@ -84,15 +83,29 @@ def _with_weights(config: Any, path: Path) -> tuple[Any, dict[str, Any]]:
     if heads and len(heads[-1]) != config.num_labels:
         config.num_labels = len(heads[-1])
     model = AutoModelForImageClassification.from_config(config, trust_remote_code=False, dtype=torch.float32)
+    return with_state(model, state, path), {"missing_keys": []}
+
+
+def checkpoint_state(model: Any) -> dict[str, torch.Tensor]:
+    """The weights under the names that `save_pretrained` writes. transformers renames its modules from release to
+    release, and always maps from these."""
+    from transformers.core_model_loading import revert_weight_conversion
+
+    return revert_weight_conversion(model, model.state_dict())
+
+
+def with_state(model: Any, state: dict[str, torch.Tensor], origin: object) -> Any:
+    """The model, or another like it, holding weights under its own names or a checkpoint's."""
     try:
-        load_weights(model, state, path)
+        load_weights(model, state, origin)
     except InputError:
-        model, info = type(model).from_pretrained(
-            None, config=config, state_dict=state, dtype=torch.float32, output_loading_info=True
-        )
+        with quiet_transformers():
+            model, info = type(model).from_pretrained(
+                None, config=model.config, state_dict=state, dtype=torch.float32, output_loading_info=True
+            )
         if info["missing_keys"] or info["unexpected_keys"]:
             raise
-    return model, {"missing_keys": []}
+    return model
 
 
 def build_transformers(architecture: Mapping[str, Any]) -> nn.Module:

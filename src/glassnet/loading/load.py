@@ -41,13 +41,15 @@ def load(
     classes: Sequence[str] | None = None,
     device: str | torch.device | None = None,
     seed: int = 0,
+    trust_preprocess: bool = False,
     **settings: Any,
 ) -> Classifier:
     """A classifier from a file of ours, `timm:NAME`, `hf:NAME`, `torchvision:NAME`, `file.py:factory`,
     a .keras or .onnx file, an `nn.Module`, a Keras model or a function.
 
     `preprocess` replaces the model's own preprocessing. `settings` (`size=`, `mean=`, `std=` and the
-    other fields of `Preprocess`) change single parts of it.
+    other fields of `Preprocess`) change single parts of it. Unless it came with the weights, or with
+    `trust_preprocess`, labelled data is used to test it against other usual settings.
     """
     pick_device(device)  # a wrong name is told before any download
     if isinstance(classes, str):
@@ -59,6 +61,12 @@ def load(
         loaded = _open(name, path, size.frame.size if size else None) if name is not None else _adopt(model, path)
         if is_keras(loaded.model):  # from memory, or from file.py:factory
             loaded = adopt_keras(loaded.model)
+    came_with_weights = loaded.preprocess is not None and weights is None and preprocess is None and not settings
+    if loaded.known.get("scale") == 255 and "scale" not in settings and not _is_plain(settings):
+        raise InputError(
+            "This model takes pixels in 0..255 and scales them itself, so a mean and std would be applied twice. Leave "
+            "them out; or if they were applied in training too, give them with --scale 255 or --scale 1."
+        )
     if preprocess is None:
         settings = {
             **loaded.known,
@@ -77,9 +85,14 @@ def load(
         name=name,
         architecture=loaded.architecture,
         files=source_files(name, path),
+        unchecked=not (came_with_weights or trust_preprocess),
         device=device,
         seed=seed,
     )
+
+
+def _is_plain(settings: dict[str, Any]) -> bool:
+    return not np.any(settings.get("mean", 0)) and bool(np.all(np.equal(settings.get("std", 1), 1)))
 
 
 def as_classifier(model: T | Stack) -> T | Classifier:
@@ -149,8 +162,5 @@ def _settled(preprocess: Preprocess | None, settings: dict[str, Any]) -> Preproc
                 "or in Python preprocess=gn.Preprocess(size=, mean=, std=)."
             )
         return Preprocess(**settings)
-    resize = None if settings.get("letterbox") else preprocess.resize
-    if resize is not None and "size" in settings:  # keep the share of the photo that the model's crop keeps
-        zoom = np.divide(Preprocess(size=settings["size"]).size, preprocess.size)
-        resize = round(resize * zoom.max()) if isinstance(resize, int) else np.rint(resize * zoom).astype(int).tolist()
-    return replace(preprocess, **{"resize": resize, **settings})
+    whole = {"resize": None, "cover": False, "letterbox": False} if settings.keys() & {"size", "letterbox"} else {}
+    return replace(preprocess, **{**whole, **settings})

@@ -23,7 +23,7 @@ from glassnet.layers import Stack
 from glassnet.loading.from_sequential import KIND, architecture_of, build_stack, stored_path
 from glassnet.loading.from_timm import build_timm
 from glassnet.loading.from_torchvision import build_torchvision
-from glassnet.loading.from_transformers import build_transformers
+from glassnet.loading.from_transformers import build_transformers, checkpoint_state, with_state
 from glassnet.loading.loaded import Loaded
 from glassnet.loading.weights import load_weights
 from glassnet.nets import NETS
@@ -72,9 +72,14 @@ def write_model(path: PathLike, header: Mapping[str, Any], module: nn.Module) ->
     path = check_output(path, suffixes=(".safetensors",))
     if is_quantised(module):
         raise InputError("A quantised model's packed weights cannot be saved as safetensors. Use the float model.")
+    named = checkpoint_state(module) if _is_transformers(header.get("architecture")) else module.state_dict()
     # Cloned, since safetensors refuses tensors that share memory or are not contiguous.
-    state = {k: v.cpu().clone(memory_format=torch.contiguous_format) for k, v in module.state_dict().items()}
+    state = {k: v.cpu().clone(memory_format=torch.contiguous_format) for k, v in named.items()}
     return write_bytes(path, safetensors.torch.save(state, metadata={KEY: json.dumps({"format": FORMAT, **header})}))
+
+
+def _is_transformers(architecture: Mapping[str, Any] | None) -> bool:
+    return architecture is not None and architecture["kind"] == "hf"
 
 
 def read_model_file(path: Path) -> Loaded:
@@ -87,9 +92,14 @@ def read_model_file(path: Path) -> Loaded:
                 f"'{path}' holds the weights of a model that is defined elsewhere. "
                 f"Name that model too, as in: file.py:factory --weights '{path}'"
             )
-        model = restore(path, lambda: BUILDERS[architecture["kind"]](architecture), lambda built: built)
+        model = restore(
+            path,
+            lambda: BUILDERS[architecture["kind"]](architecture),
+            lambda built: built,
+            renaming=_is_transformers(architecture),
+        )
         return Loaded(
-            model, header["preprocess"] and Preprocess(**header["preprocess"]), header["classes"], architecture
+            model, header["preprocess"] and Preprocess.saved(header["preprocess"]), header["classes"], architecture
         )
 
 
@@ -124,8 +134,8 @@ def read_header(path: Path) -> dict[str, Any]:
     return header
 
 
-def restore(path: Path, build: Callable[[], T], module_of: Callable[[T], nn.Module]) -> T:
-    """What `build` makes, holding the file's weights."""
+def restore(path: Path, build: Callable[[], T], module_of: Callable[[T], nn.Module], *, renaming: bool = False) -> T:
+    """What `build` makes, holding the file's weights. With `renaming` it is a transformers model."""
     weights = safetensors.torch.load_file(path)
     with (
         torch.device("meta"),
@@ -138,6 +148,8 @@ def restore(path: Path, build: Callable[[], T], module_of: Callable[[T], nn.Modu
         raise ValueError("its architecture is larger than its weights")
     with torch.inference_mode(False), seeded(0):
         built = build()
+        if renaming:
+            return with_state(built, weights, path)
         load_weights(module_of(built), weights, path)
     return built
 

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from glassnet.classifier import Preprocess
+from glassnet.classifier.devices import without_autocast
 from glassnet.errors import InputError
 from glassnet.files import cache_folder, replacing
 from glassnet.loading.encoders import fetch, open_encoder
@@ -39,7 +40,7 @@ def embed(views: np.ndarray, device: torch.device) -> list[Embedding]:
     found = {i: cached for i, path in enumerate(paths) if (cached := _read(path)) is not None}
     if missing := [i for i in range(len(views)) if i not in found]:
         pixels = torch.from_numpy(views[missing]).to(device).permute(0, 3, 1, 2) / 255
-        with torch.no_grad(), torch.autocast(device.type, enabled=False):
+        with torch.no_grad(), without_autocast(device):
             output = dinov2(device)(PREPROCESS(pixels).to(dinov2(device).dtype), output_attentions=True)
         patches = output.last_hidden_state[:, 1:].half().cpu().numpy()
         attention = output.attentions[-1][:, :, 0, 1:].float().mean(1).cpu().numpy()

@@ -78,7 +78,9 @@ def _embedded(images: Decoded, order: np.ndarray, device: torch.device) -> Itera
     side = SMALL_SIDE if thumbnails else SIDE
 
     def seen(rows: np.ndarray, share: slice) -> list[tuple[np.ndarray, Embedding]]:
-        views = np.stack([images.frame.view(open_photo(images.data.sources[row]), (side, side)) for row in rows[share]])
+        views = np.stack(
+            [images.frame.view(images.frame.open(images.data.sources[row]), (side, side)) for row in rows[share]]
+        )
         return list(zip(views, embed(views, device), strict=True))
 
     for rows in track(chunks(order, team().size * (4 if device.type == "cpu" else 32)), "Finding the objects"):

@@ -2,10 +2,11 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from PIL import Image, ImageOps
+from PIL.PngImagePlugin import PngInfo
 
 Window = tuple[float, float, float, float]  # left, top, right, bottom, as shares of a photo
 WHOLE: Window = (0.0, 0.0, 1.0, 1.0)
@@ -89,9 +90,11 @@ def data_uri(image: np.ndarray, side: int = 256) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
-def png_bytes(image: np.ndarray) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(image).save(buffer, "png")
+def png_bytes(image: np.ndarray, notes: Mapping[str, str] | None = None) -> bytes:
+    buffer, info = io.BytesIO(), PngInfo()
+    for key, text in (notes or {}).items():
+        info.add_text(key, text)
+    Image.fromarray(image).save(buffer, "png", pnginfo=info)
     return buffer.getvalue()
 
 

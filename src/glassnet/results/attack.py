@@ -1,12 +1,16 @@
 """Adversarial images, and what the model made of them."""
 
+import os
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 
+from glassnet.data.framed import NOTE
+from glassnet.errors import InputError
 from glassnet.files import PathLike, check_folder, check_output, safe_name, write_bytes
 from glassnet.intervals import proportion
 from glassnet.render.pictures import picture, png_bytes, short
@@ -17,6 +21,19 @@ MASKED = "The attack that uses no gradients beat those that do, so the model's g
 def gradients_mislead(by: np.ndarray) -> bool:
     """Whether `square` broke many images that the gradient attacks had left. `by` is of those attacked."""
     return bool((by == "square").sum() >= max(3, 0.1 * len(by)))
+
+
+def check_apart(folder: PathLike, images: Iterable[object]) -> Path:
+    """Fail if this folder holds the images that are attacked, or lies in one of their class folders."""
+    out = check_folder(folder).resolve()
+    homes = {Path(image).parent for image in images if isinstance(image, str | Path) and os.path.isfile(image)}  # noqa: PTH113 (Path raises on a long name)
+    homes = {home.resolve() for home in homes}
+    apart_by_class = len(homes) > 1 and len({home.parent for home in homes}) == 1
+    if any(home.is_relative_to(out) or (apart_by_class and out.is_relative_to(home)) for home in homes):
+        raise InputError(
+            f"'{folder}' lies among the data, where its images would be read as real ones. Choose another --out."
+        )
+    return Path(folder)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +53,7 @@ class Attack:
     blind: bool  # the model has no gradients
     inputs: tuple[str, ...]
     classes: tuple[str, ...]
+    rates: np.ndarray | None = None  # N x 2, for a random model: how often it is right, before and after
 
     def __repr__(self) -> str:
         return f"Attack({self.method}, fooled {self.fooled.sum()} of {self.attacked.sum()} attacked)"
@@ -60,11 +78,15 @@ class Attack:
 
     @property
     def clean_accuracy(self) -> float:
-        return float(np.mean(~self.already_wrong))
+        return float(np.mean(~self.already_wrong if self.rates is None else self.rates[:, 0]))
 
     @property
     def robust_accuracy(self) -> float:
-        return float(np.mean(self.after == self.labels))
+        return float(np.mean(self._holding))
+
+    @property
+    def _holding(self) -> np.ndarray:
+        return self.after == self.labels if self.rates is None else self.rates[:, 1]
 
     def panels(self, row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The original, the change stretched to full contrast, and the result."""
@@ -73,7 +95,7 @@ class Attack:
         return picture(self.originals[row]), picture(stretched), picture(self.images[row])
 
     def to_dict(self) -> dict[str, Any]:
-        robust = proportion(self.after == self.labels)
+        robust = proportion(self._holding)
         return {
             "method": self.method,
             "epsilon": self.epsilon,
@@ -82,6 +104,7 @@ class Attack:
             "robust_accuracy": robust.value,
             "interval": [robust.low, robust.high],
             "norm": self.norm,
+            "random": self.rates is not None,
             "attacked": int(self.attacked.sum()),
             "fooled_by": dict(Counter(self.by[self.fooled])),
             "masked_gradients": self.masked_gradients,
@@ -91,12 +114,12 @@ class Attack:
 
     def save(self, folder: PathLike, *, first: int = 0) -> Path:
         """A PNG for each input, in class folders, so that `evaluate` on the folder gives the robust accuracy."""
-        folder = check_folder(folder)
+        folder = check_apart(folder, self.inputs)
         for row, name in enumerate(self.inputs):
             file = f"{first + row:05d}-{safe_name(PurePath(name).stem)}.png"
             path = check_output(folder / safe_name(self.classes[self.labels[row]]) / file, inputs=[name])
             image = picture(self.images[row])
-            write_bytes(path, png_bytes(image if self.images.shape[1] == 3 else image[..., 0]))
+            write_bytes(path, png_bytes(image if self.images.shape[1] == 3 else image[..., 0], NOTE))
         return folder
 
     def _repr_png_(self) -> bytes:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glassnet.files import PathLike, check_output, write_bytes
+from glassnet.files import PathLike, all_or_none, check_output, write_bytes
 from glassnet.intervals import Estimate, paired_difference, proportion
 
 if TYPE_CHECKING:
@@ -85,6 +85,7 @@ class Drive:
             "remark": self.remark,
         }
 
+    @all_or_none()
     def save(self, path: PathLike) -> Path:
         """The animation, and beside it the chart of recovery."""
         from glassnet.render.dashboard import animation

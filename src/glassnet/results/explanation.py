@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glassnet.data import Frame
-from glassnet.data.photos import Source, open_photo
+from glassnet.data.photos import Source
 from glassnet.render.page import percent
 from glassnet.render.pictures import coloured, enlarged, on_photo, overlay, short, strength
 from glassnet.results.paged import Paged
@@ -41,8 +41,8 @@ class Explanation(Paged):
 
     def panels(self, row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The whole photo, the map, and the map on the photo, as RGB arrays of one size."""
-        photo = open_photo(self.sources[row]).convert("RGB")
-        window = self.frame.window((photo.height, photo.width))
+        photo = self.frame.open(self.sources[row]).convert("RGB")
+        window = self.frame.around(photo).window((photo.height, photo.width))
         photo.thumbnail((PHOTO_SIDE, PHOTO_SIDE))
         shown = enlarged(np.asarray(photo), PHOTO_SIDE // 2)
         levels = on_photo(strength(self.maps[row]), shown.shape, window)

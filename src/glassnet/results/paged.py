@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from glassnet.files import PathLike, check_output
+from glassnet.files import PathLike, all_or_none, check_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,6 +23,7 @@ class Paged(ABC):
     def made_from(self) -> Sequence[object]:
         """What the pictures must not overwrite."""
 
+    @all_or_none()
     def save(self, path: PathLike) -> list[Path]:
         """As .png, .jpg, .pdf or .svg. Further pages go to NAME-2, NAME-3 and so on."""
         from glassnet.render.figures import SUFFIXES, save_figure

@@ -8,11 +8,17 @@ from typing import Any
 import numpy as np
 
 from glassnet.files import PathLike, to_json, write_text
-from glassnet.intervals import Estimate, mean
+from glassnet.intervals import Estimate, ratio
+
+STRETCHES = 20
 
 
-def root_mean_square(errors: np.ndarray) -> Estimate:
-    squares = mean(np.square(errors, dtype=float))
+def root_mean_square(errors: np.ndarray, *, in_order: bool = False) -> Estimate:
+    """Errors that are `in_order` of time are like their neighbours, so the interval is from whole stretches of them."""
+    rows = np.arange(len(errors))
+    squares = ratio(
+        np.square(errors, dtype=float), np.ones(len(rows)), rows * STRETCHES // len(rows) if in_order else rows
+    )
     return Estimate(sqrt(squares.value), sqrt(max(squares.low, 0)), sqrt(squares.high), len(errors))
 
 
@@ -24,6 +30,7 @@ class Regression:
     constant: float  # what the trivial baseline always answers
     baseline: str = "the training mean"  # its name
     skipped: tuple[dict[str, str], ...] = field(default=(), repr=False)
+    in_order: bool = False  # of time
 
     def __repr__(self) -> str:
         return f"Regression(RMSE {self.rmse:.4g} on {len(self.truths)} rows, {self.split})"
@@ -37,7 +44,7 @@ class Regression:
         return root_mean_square(self.constant - self.truths).value
 
     def to_dict(self) -> dict[str, Any]:
-        error, spread = root_mean_square(self.predicted - self.truths), float(self.truths.var())
+        error, spread = root_mean_square(self.predicted - self.truths, in_order=self.in_order), float(self.truths.var())
         return {
             "n": error.n,
             "split": self.split,

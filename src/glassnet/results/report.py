@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from glassnet.errors import InputError, first_line
-from glassnet.files import PathLike, check_output, to_json, write_text
+from glassnet.files import PathLike, all_or_none, check_output, to_json, write_text
 from glassnet.render.exhibits import Exhibit
 from glassnet.render.page import report_page
 from glassnet.status import Status, worst
@@ -92,6 +92,7 @@ class Report:
             "findings": [finding.to_dict() for finding in self.findings],
         }
 
+    @all_or_none()
     def save(self, path: PathLike) -> Path:
         """Write X.html and X.json, and return the page's path."""
         page, data = report_paths(path)

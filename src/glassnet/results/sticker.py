@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.errors import InputError
-from glassnet.files import PathLike, check_folder, check_output, to_json, write_bytes
+from glassnet.files import PathLike, all_or_none, check_folder, check_output, to_json, write_bytes
 from glassnet.intervals import Estimate
 from glassnet.render.pictures import png_bytes
 
@@ -51,6 +51,7 @@ class Sticker:
             "grid": {"angles": ANGLES, "distances": DISTANCES, "success": self.grid.tolist()},
         }
 
+    @all_or_none()
     def save(self, folder: PathLike, *, object_width: float = 75.0) -> Path:
         """The print sheet is at true size for an object that is `object_width` centimetres across."""
         from glassnet.render.figures import figure_bytes, grid, success_grid

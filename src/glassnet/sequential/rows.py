@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from glassnet.data.holdout import repeated_rows
 from glassnet.errors import InputError
 from glassnet.layers import BatchNormalization, Embedding, Stack
 from glassnet.layers.layer import is_count
@@ -110,6 +111,9 @@ class Rows:
             labels = loss.labels(self.truths) if loss.has_classes(self.truths) else self.truths
             order = order[np.lexsort(labels.reshape(len(self), -1).numpy()[order].T)]
         chosen = np.isin(np.arange(len(self)), order[((np.arange(held) + 0.5) * len(self) / held).astype(int)])
+        if (groups := repeated_rows(self.inputs.numpy())) is not None:  # a repeat goes where its first row went
+            together = chosen[np.unique(groups, return_index=True)[1][groups]]
+            chosen = together if 0 < together.sum() < len(self) else chosen
         return self[np.flatnonzero(~chosen)], self[np.flatnonzero(chosen)]
 
 

@@ -50,7 +50,7 @@ class Custom(Cue):
         """The edit gets the photo at its stored size, in RGB."""
         edited, data = pixels.clone(), pool.images.data
         for i in np.flatnonzero(where):
-            photo = open_photo(data.sources[rows[i]]).convert("RGB")
+            photo = pool.images.frame.open(data.sources[rows[i]]).convert("RGB")
             try:
                 result = self.edit(photo)
             except Exception as error:  # the user's own code

@@ -9,7 +9,7 @@ import numpy as np
 
 from glassnet.classifier import Classifier
 from glassnet.errors import InputError
-from glassnet.files import PathLike, check_output
+from glassnet.files import PathLike, all_or_none, check_output
 from glassnet.intervals import proportion, rate, ratio
 from glassnet.loading import save
 from glassnet.render.figures import Panel, before_and_after, figure_bytes, save_figure
@@ -46,6 +46,7 @@ class Repair:
         parts = {name: getattr(self, name) for name in ("status", "summary", "method", "before", "after")}
         return {**parts, "cues": list(self.cues), "cost": self.before["accuracy"] - self.after["accuracy"]}
 
+    @all_or_none()
     def save(self, path: PathLike) -> Path:
         """The repaired model, and a before-and-after picture beside it."""
         if not self.changed:

@@ -12,6 +12,7 @@ from glassnet.classifier.matching import match_classes
 from glassnet.confounds import Survey
 from glassnet.data import Data, Dataset, Decoded, read_data
 from glassnet.data.decoded import announce_skipped
+from glassnet.data.holdout import hold_out_images
 from glassnet.errors import InputError, Unsupported, some
 from glassnet.files import PathLike
 from glassnet.layers import Stack
@@ -128,7 +129,7 @@ def _require_every_class(data: Dataset) -> None:
 def _reported(data: Dataset, seed: int) -> np.ndarray:
     """The scored split, or a fifth of each class if the data has no other."""
     scored = data.splits == data.scored().splits[0]
-    return data.hold_out(0.2, seed=seed) if scored.all() else scored
+    return hold_out_images(data, 0.2, seed=seed) if scored.all() else scored
 
 
 def _parts(data: Dataset, clf: Classifier, seed: int, thorough: bool) -> tuple[Pool, Pool, Pool]:
@@ -136,7 +137,7 @@ def _parts(data: Dataset, clf: Classifier, seed: int, thorough: bool) -> tuple[P
     reported = _reported(data, seed)
     rest = np.flatnonzero(~reported)
     chosen = data.splits[rest] == "val"
-    chosen = chosen if 0 < chosen.mean() < 0.5 else data[rest].hold_out(0.15, seed=seed)
+    chosen = chosen if 0 < chosen.mean() < 0.5 else hold_out_images(data[rest], 0.15, seed=seed)
     fitted_most = max(min(images_seen(clf) // 3, FITTED_MOST), 20 * len(data.classes))
     limits = (None, CHOSEN_MOST, None) if thorough else (fitted_most, min(CHOSEN_MOST, fitted_most // 4), REPORTED_MOST)
     parts = [

@@ -107,4 +107,4 @@ class Texture(Cue):
 
 
 def _stored_photo(pool: Pool, row: int) -> np.ndarray:
-    return working_copy(open_photo(pool.images.data.sources[row]))
+    return working_copy(pool.images.frame.open(pool.images.data.sources[row]))

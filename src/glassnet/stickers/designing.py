@@ -13,6 +13,7 @@ from glassnet.classifier.matching import match_classes
 from glassnet.data import Data, Dataset, Decoded, read_data
 from glassnet.data.decoded import announce_skipped, chunks
 from glassnet.data.folders import image_files
+from glassnet.data.holdout import hold_out_images
 from glassnet.errors import InputError
 from glassnet.files import PathLike
 from glassnet.intervals import rate
@@ -131,7 +132,7 @@ def _photos(data: Dataset, label: int, clf: Classifier, seed: int) -> tuple[Deco
         announce_skipped(images.data.skipped)
         scored = images.data.splits == images.data.scored().splits[0]
         if len(images) >= 2:
-            return images, images.data.hold_out(1 / 3, seed=seed) if scored.all() else scored
+            return images, hold_out_images(images, 1 / 3, seed=seed) if scored.all() else scored
     raise InputError(
         f"'{data.origin}' has fewer than two readable photos of {data.classes[label]!r}. A sticker is fitted on some "
         "and scored on others, so give more; thirty is a good start."

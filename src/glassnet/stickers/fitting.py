@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from glassnet.classifier import Classifier
+from glassnet.classifier.devices import moved
 from glassnet.errors import InputError
 from glassnet.progress import track
 from glassnet.stickers.scenes import Scenes
@@ -116,7 +117,7 @@ class Fitting:
         for step in track(range(steps), doing):
             rows = self.draws.integers(len(self.scenes), size=batch)
             pixels = viewed(self.scenes.wearing(*self.in_frame(*sticker(step / steps)), rows), self.draws)
-            logits = self.clf.forward(pixels.to(self.clf.device, non_blocking=True), rough=True)
+            logits = self.clf.forward(moved(pixels, self.clf.device), rough=True)
             scale = scale or SPREADS[doing] / max(float(logits.detach().std(dim=1).mean()), 1e-20)  # whatever their own
             optimizer.zero_grad()
             F.cross_entropy(logits * scale, torch.full((batch,), self.target, device=logits.device)).backward()

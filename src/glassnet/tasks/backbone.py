@@ -32,7 +32,10 @@ class Backbone:
     def build(cls, settings: Mapping[str, Any]) -> Self:
         architecture = settings["architecture"]
         return cls(
-            from_timm.build_timm(architecture), architecture, Preprocess(**settings["preprocess"]), settings["layer"]
+            from_timm.build_timm(architecture),
+            architecture,
+            Preprocess.saved(settings["preprocess"]),
+            settings["layer"],
         )
 
     def settings(self) -> dict[str, Any]:

@@ -9,10 +9,12 @@ import torch
 from glassnet.classifier.devices import pick_device
 from glassnet.data import Decoded
 from glassnet.data.captions import read_captions
+from glassnet.data.dataset import join_splits
 from glassnet.data.decoded import announce_skipped
+from glassnet.data.holdout import hold_out_images
 from glassnet.data.subwords import Subwords
 from glassnet.errors import InputError
-from glassnet.randomness import generator, seeded
+from glassnet.randomness import seeded
 from glassnet.tasks.backbone import DEFAULT, Backbone
 from glassnet.tasks.caption_model import CaptionModel
 from glassnet.tasks.splitting import training_and_held_out
@@ -38,11 +40,12 @@ def train(
     on_best: Callable[[CaptionModel], None] | None = None,
 ) -> Trained:
     """Learn to caption photos. Each goes through `net` once, and its feature map is kept in memory."""
-    photos, _, held = training_and_held_out(lambda given: read_captions(given, target), data, test)
+    photos, val, held = training_and_held_out(lambda given: read_captions(given, target), data, test)
     with seeded(seed):
         backbone = Backbone.download(net, size)
     backbone.module.to(pick_device(device))
-    images = Decoded.of(photos, backbone.clf.frame)
+    parts = [("train", photos), ("val", val)] if val else [("train", photos)]
+    images = Decoded.of(join_splits(photos.origin, parts), backbone.clf.frame)
     announce_skipped(images.data.skipped)
     if len(images) < FEWEST:
         raise InputError(f"'{photos.origin}' has only {len(images)} photos. Give at least {FEWEST}.")
@@ -51,7 +54,11 @@ def train(
     )
     owners = np.repeat(np.arange(len(images)), [len(captions) for captions in images.data.columns["captions"]])
     texts = [caption for captions in images.data.columns["captions"] for caption in captions]
-    words = Subwords.learn(texts, WORDS)
+    aside, share = images.data.splits == "val", min(VALIDATION_SHARE, VALIDATION_MOST / len(images))
+    if not aside.any() and share * len(images) >= 1:  # by photo, or its other captions would give it away
+        aside = hold_out_images(images, share, seed=seed)
+    aside = aside[owners]
+    words = Subwords.learn([text for text, held in zip(texts, aside, strict=True) if not held], WORDS)
     sentences = [sentence[:LONGEST] for sentence in words.encode(texts)]
     count = sum(map(len, sentences))
     with seeded(seed):
@@ -64,8 +71,6 @@ def train(
             target=target,
         )
     model.module.to(pick_device(device))
-    ranks = generator(seed, "validation").permutation(len(images))  # by photo, or its other captions would give it away
-    aside = ranks[owners] < min(int(len(images) * VALIDATION_SHARE), VALIDATION_MOST)
 
     def examples(rows: np.ndarray) -> Any:
         return written(lambda picked: maps[owners[rows[picked]]], np.zeros(len(rows)), [sentences[row] for row in rows])

@@ -16,6 +16,6 @@ def evaluate(clf: Classifier, data: Data) -> Evaluation:
 
 def scored_images(clf: Classifier, data: Data) -> Decoded:
     """The split that is scored, in the model's frame and with its class numbers."""
-    images = Decoded.of(match_classes(clf, read_data(data).scored()), clf.frame)
+    images = Decoded.of(match_classes(clf, read_data(data), scoring=True).scored(), clf.frame)
     announce_skipped(images.data.skipped)
     return images

@@ -1,6 +1,6 @@
 """What is done to training images to make a model harder to break."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,13 +17,13 @@ from glassnet.training.augment import jitter
 class Hardening:
     module: nn.Module
     preprocess: Callable[[Tensor], Tensor]
-    augment: bool | None  # None: jitter alone
+    kinds: Sequence[str]  # of augmentation
+    corrupt: bool
     epsilon: float
 
     def perturb(self, pixels: Tensor, labels: Tensor) -> Tensor:
-        if self.augment is not False:
-            pixels = jitter(pixels)
-        if self.augment:  # drawn from torch's generator, whose state a checkpoint holds
+        pixels = jitter(pixels, self.kinds)
+        if self.corrupt:  # drawn from torch's generator, whose state a checkpoint holds
             pixels = corrupt_at_random(pixels, np.random.default_rng(int(torch.randint(2**62, ()))))
         return self._attacked(pixels, labels)
 

@@ -20,7 +20,9 @@ class ImageModel:
     task: ClassVar[str] = "image"
 
     def predict(self, inputs: list[str]) -> Prediction:
-        return self.clf.predict(readable_files(list(map(Path, inputs))))
+        files = readable_files(list(map(Path, inputs)))
+        self.clf.announce()
+        return self.clf.predict(files)
 
     def evaluate(self, data: Data, *, target: str | None = None) -> Evaluation:
         return evaluate(self.clf, read_data(data, target=target))
@@ -41,6 +43,7 @@ class ImageModel:
         files, targets = readable_files(list(map(Path, inputs))), self.clf.class_index.listed(target)
         rows = [file for file in files for _ in range(len(targets) or 1)]
         options["target"] = targets * len(files) or None
+        self.clf.announce()
         if compare:
             return compare_methods(self.clf, rows, methods=method, **options)
         return explain(self.clf, rows, method=method, versus=versus, **options)

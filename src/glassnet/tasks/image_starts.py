@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 from glassnet.classifier import Classifier, Preprocess
-from glassnet.data import Dataset, Decoded, Frame
-from glassnet.data.photos import Unreadable, open_photo
+from glassnet.data import Dataset, Decoded
+from glassnet.data.photos import Unreadable, bits_used, open_photo
 from glassnet.errors import InputError
 from glassnet.loading import from_timm
 from glassnet.nets import NETS
@@ -51,7 +51,9 @@ def start_from_timm(net: str, data: Dataset, size: int | tuple[int, int] | None)
     module, options = from_timm.create(name, pretrained=True, size=sides, num_classes=count)
     preprocess = from_timm.preprocess_of(module)
     # The whole photo, not timm's centre crop: what tells the user's classes apart may lie at the edge.
-    preprocess = replace(preprocess, size=sides or preprocess.size, resize=None, letterbox=False)
+    preprocess = replace(
+        preprocess, size=sides or preprocess.size, resize=None, letterbox=False, bits=bits_used(data.sources)
+    )
     return Start(net, module, preprocess, data.classes, {"kind": "timm", "name": name, **options})
 
 
@@ -63,13 +65,13 @@ def start_from_scratch(net: str, data: Dataset, size: int | tuple[int, int] | No
             f"No network named {net!r}. Choose from: {', '.join(NETS)}, timm:NAME, or sizes such as 64,32."
         )
     sample = data[data.shuffled_rows(0)[:SAMPLE]]
-    frame = Frame(Preprocess(size=size or NETS[net].size or _suitable_size(sample)).frame.size)
-    images = Decoded.of(sample, frame)
+    plain = Preprocess(size=size or NETS[net].size or _suitable_size(sample), bits=bits_used(data.sources))
+    images = Decoded.of(sample, frame := plain.frame)
     pixels = images.pixels(np.arange(len(images)))
     if (pixels == pixels[:, :1]).all():
         pixels = pixels[:, :1]
     mean, std = pixels.mean((0, 2, 3)), pixels.std((0, 2, 3)).clamp_min(1 / 255)
-    preprocess = Preprocess(size=frame.size, channels=pixels.shape[1], mean=mean.tolist(), std=std.tolist())
+    preprocess = replace(plain, channels=pixels.shape[1], mean=mean.tolist(), std=std.tolist())
     options = {"channels": pixels.shape[1], "size": list(frame.size), "classes": len(data.classes)}
     options |= {"hidden": hidden} if hidden else {}
     return Start(

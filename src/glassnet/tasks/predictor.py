@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Protocol, Self
 import torch
 from torch import nn
 
+from glassnet.classifier.devices import without_autocast
 from glassnet.files import PathLike
 from glassnet.loading.model_file import write_model
 from glassnet.results import Summary
@@ -86,7 +87,7 @@ class Predictor(Commands, ABC):
         with (
             torch.inference_mode(False),
             torch.set_grad_enabled(gradients),
-            torch.autocast(self.device.type, enabled=False),
+            without_autocast(self.device),
         ):
             yield
 

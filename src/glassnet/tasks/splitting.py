@@ -1,6 +1,6 @@
 """Which examples train, which steer the training, and which are scored afterwards."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -10,8 +10,9 @@ from glassnet.data import Dataset
 from glassnet.data.dataset import UNSPLIT, join_splits
 from glassnet.data.rows import scored_split
 from glassnet.errors import InputError
+from glassnet.progress import note
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Sized)
 VALIDATION_SHARE, VALIDATION_MOST = 0.1, 2000
 
 
@@ -26,6 +27,7 @@ def training_and_held_out(
     if test is not None:
         given = read(test)
         splits["test"] = given[scored_split(given)]
+    note(f"Examples by split: {', '.join(f'{name} {len(part):,}' for name, part in splits.items())}.")
     held = next(((splits[split], split) for split in ("test", "val") if split in splits), None)
     return splits[name], splits.get("val") if "test" in splits else None, held
 
@@ -50,9 +52,9 @@ def seen_and_scored(data: Dataset, test: Dataset | None) -> tuple[Dataset, Datas
     return seen, replace(data[held], skipped=())
 
 
-def set_aside(data: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that train, and those that choose the best epoch."""
+def set_aside(data: Dataset, draw: Callable[[float], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that train, and those that choose the best epoch: `val`, or the share that `draw` holds out."""
     held = data.splits == "val"
     if not held.any():
-        held = data.hold_out(min(VALIDATION_SHARE, VALIDATION_MOST / len(data)), seed=seed)
+        held = draw(min(VALIDATION_SHARE, VALIDATION_MOST / len(data)))
     return np.flatnonzero(~held), np.flatnonzero(held)

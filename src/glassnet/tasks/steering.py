@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from glassnet.classifier.devices import pick_device
-from glassnet.data import Decoded
+from glassnet.data import Dataset, Decoded
 from glassnet.data.decoded import announce_skipped
 from glassnet.data.recording import read_recordings
 from glassnet.errors import InputError
@@ -61,13 +61,13 @@ def train(
 ) -> Trained:
     """Learn the steering from the frames. Unless there is a test split, the last fifth is held out and scored.
 
-    Each recipe is first tried on the start of the training frames and scored on their end. The best then learns
-    from them all.
+    Each recipe is first tried on the start of the training frames and scored on their end, or on `val` if there
+    is a test split too. The best then learns from them all.
     """
     if net != "alvinn":
         raise InputError(f"The steering task has one network, so --net cannot be {net!r}. Give --net alvinn.")
     where = pick_device(device)
-    frames, held, split = _read(data, test, target)
+    frames, val, held, split = _read(data, test, target)
     straight, started = _straight(frames), time.perf_counter()
 
     def learned(recipe: Recipe, part: Decoded, *, final: bool = False) -> Trained:
@@ -79,12 +79,13 @@ def train(
         history = _fit(model, part, recipe, epochs, learning_rate, seed, keep, quiet=not final)
         return Trained(model, replace(history, seconds=time.perf_counter() - started), None)
 
-    (start, end), best, least = _at_last_fifth(frames), RECIPES[0], np.inf
+    (start, end), best, least = (frames, val) if val else _at_last_fifth(frames), RECIPES[0], np.inf
+    choosing = f"the {len(end):,} val" if val else f"the last {len(end):,} training"
     for recipe in RECIPES:
         if (trial := learned(recipe, start)).history.interrupted:
             return trial
         error = trial.model.score(end, "val").rmse
-        note(f"Trying {recipe.name}: RMSE {error:.4g} on the last {len(end):,} training frames.")
+        note(f"Trying {recipe.name}: RMSE {error:.4g} on {choosing} frames.")
         if error < MARGIN * least:
             best, least = recipe, error
     note(f"Training {best.name} on all {len(frames):,}.")
@@ -92,18 +93,22 @@ def train(
     return trained if trained.history.interrupted else replace(trained, test=trained.model.score(held, split))
 
 
-def _read(data: Any, test: Any, target: str | None) -> tuple[Decoded, Decoded, str]:
-    """The frames to learn from, those to score, and what to call them."""
-    seen, _, scored = training_and_held_out(lambda given: read_recordings(given, target=target), data, test)
-    frames = Decoded.of(seen, FRAME)
-    announce_skipped(frames.data.skipped)
+def _read(data: Any, test: Any, target: str | None) -> tuple[Decoded, Decoded | None, Decoded, str]:
+    """The frames to learn from, those to choose with, those to score, and what to call them."""
+    seen, val, scored = training_and_held_out(lambda given: read_recordings(given, target=target), data, test)
+    frames = _decoded(seen)
     if len(frames) < FEWEST_FRAMES:
         raise InputError(f"'{seen.origin}' has only {len(frames)} usable frames. Give at least {FEWEST_FRAMES}.")
     if scored is None:
-        return *_at_last_fifth(frames), "the last fifth"
-    held = Decoded.of(scored[0], FRAME)
-    announce_skipped(held.data.skipped)
-    return frames, held, scored[1]
+        start, end = _at_last_fifth(frames)
+        return start, None, end, "the last fifth"
+    return frames, _decoded(val) if val else None, _decoded(scored[0]), scored[1]
+
+
+def _decoded(recording: Dataset) -> Decoded:
+    frames = Decoded.of(recording, FRAME)
+    announce_skipped(frames.data.skipped)
+    return frames
 
 
 def _at_last_fifth(frames: Decoded) -> tuple[Decoded, Decoded]:

@@ -25,7 +25,7 @@ from glassnet.results.steering_maps import SteeringMaps
 from glassnet.tasks.contributions import contributions
 from glassnet.tasks.predictor import Predictor
 
-FRAME = Frame(RETINA, channels=1)  # the whole image, in grey
+FRAME = Frame(RETINA, channels=1, bits=16, page="white")  # the whole image, in grey
 BATCH = 1024
 
 
@@ -91,7 +91,9 @@ class SteeringModel(Predictor):
     def score(self, frames: Decoded, split: str) -> Regression:
         steered = np.concatenate([self.steer(frames.pixels(rows)) for rows in chunks(np.arange(len(frames)), BATCH)])
         baseline = f"straight ahead ({self.straight:.4g})"
-        return Regression(frames.data.columns["steering"], steered, split, self.straight, baseline, frames.data.skipped)
+        return Regression(
+            frames.data.columns["steering"], steered, split, self.straight, baseline, frames.data.skipped, in_order=True
+        )
 
     def _pulls(self, retinas: Tensor) -> np.ndarray:
         with self.running(gradients=True):

@@ -13,11 +13,11 @@ from torch.nn import functional as F
 
 from glassnet.classifier.devices import pick_device
 from glassnet.data.columns import learn_columns
-from glassnet.data.dataset import hold_out
 from glassnet.data.decoded import announce_skipped
+from glassnet.data.holdout import hold_out, repeated_rows
 from glassnet.data.rows import by_split_column, read_splits, split_column
 from glassnet.data.tables import Table
-from glassnet.data.targets import Target, with_target
+from glassnet.data.targets import Target, classes_that_look_missing, with_target
 from glassnet.errors import InputError, some
 from glassnet.nets.dense import hidden_sizes
 from glassnet.progress import note
@@ -43,6 +43,7 @@ def train(
     kind: str | None = None,
     text: str | Sequence[str] = (),
     ignore: str | Sequence[str] = (),
+    missing: str | Sequence[str] | None = None,
     net: str | Sequence[int] = "128,64",
     test: Any = None,
     epochs: int | None = None,
@@ -52,7 +53,8 @@ def train(
     on_best: Callable[[TableModel], None] | None = None,
 ) -> Trained:
     """Learn `target` from the other columns. `kind` is `classes` or `number` where the column could be either;
-    `text` names columns whose numbers are categories, and `ignore` columns to leave out."""
+    `text` names columns whose numbers are categories, and `ignore` columns to leave out. `missing` says which of `NA`
+    and `-` mean that a target is missing, or is `none`."""
     if (hidden := hidden_sizes(net)) is None:
         raise InputError(f"A table's network is dense, so --net cannot be {net!r}. Give its layers, such as 64,32.")
     seen, val, scored = training_and_held_out(
@@ -64,7 +66,15 @@ def train(
             "For pairs of sentences, give --task translate."
         )
     with seeded(seed):
-        model = _start(seen, target, kind, _headers(seen, text), _headers(seen, ignore), hidden)
+        model = _start(
+            seen,
+            target,
+            kind,
+            _headers(seen, text),
+            _headers(seen, ignore),
+            hidden,
+            [missing] if isinstance(missing, str) else missing,
+        )
     model.module.to(pick_device(device))
     # Held-out rows are read now, so that a fault in them is told before the training.
     held = None if scored is None else model.labelled(*scored)
@@ -74,7 +84,9 @@ def train(
         training, validation = rows, model.labelled(val, "val")
     else:
         strata = rows.truths if model.classes else np.zeros(len(rows), dtype=int)
-        aside = hold_out(strata, min(VALIDATION_SHARE, VALIDATION_MOST / len(rows)), seed=seed)
+        aside = hold_out(
+            strata, min(VALIDATION_SHARE, VALIDATION_MOST / len(rows)), seed=seed, groups=repeated_rows(rows.values)
+        )
         training, validation = rows[~aside], rows[aside]
     batch_size = int(np.clip(2 ** round(np.log2(len(training) / 32)), 32, 512))
     longest = epochs or int(np.clip(ceil(STEPS * batch_size / len(training)), 5, 150))
@@ -111,14 +123,23 @@ def _headers(table: Table, names: str | Sequence[str]) -> set[str]:
 
 
 def _start(
-    table: Table, target: str, kind: str | None, text: set[str], ignore: set[str], hidden: list[int]
+    table: Table,
+    target: str,
+    kind: str | None,
+    text: set[str],
+    ignore: set[str],
+    hidden: list[int],
+    missing: Sequence[str] | None,
 ) -> TableModel:
     header = table.header(target)
-    table, _ = with_target(table, header)
+    table, _ = with_target(table, header, classes_that_look_missing(table, header, missing))
     if len(table) < FEWEST_ROWS:
         raise InputError(f"'{table.origin}' has only {len(table)} rows with a {header}. Give at least {FEWEST_ROWS}.")
     answer = Target.learn(table, header, kind)
-    note(f"Predicting {header!r} as " + (f"one of {len(answer.classes)} classes." if answer.classes else "a number."))
+    note(
+        f"Predicting {header!r} as "
+        + (f"one of {len(answer.classes)} classes: {some(answer.classes, 12)}." if answer.classes else "a number.")
+    )
     left_out = {header, *ignore, split_column(table) or ""}
     return TableModel(learn_columns(table, text=text, left_out=left_out), answer, hidden)
 

@@ -125,7 +125,7 @@ class TableModel(Predictor):
 
     def labelled(self, table: Table, split: str, target: str | None = None) -> Labelled:
         header = table.header(target or self.target.name)
-        table, skipped = with_target(table, header)
+        table, skipped = with_target(table, header, self.classes)
         return Labelled(table, self.inputs.read(table), self.target.read(table, header), split, skipped)
 
     def score(self, rows: Labelled) -> Evaluation | Regression:

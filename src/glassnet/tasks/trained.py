@@ -6,7 +6,7 @@ from typing import Any
 
 from glassnet.classifier import Classifier
 from glassnet.errors import InputError
-from glassnet.files import PathLike
+from glassnet.files import PathLike, all_or_none
 from glassnet.loading import save
 from glassnet.results import History
 from glassnet.tasks.predictor import Predictor
@@ -33,6 +33,7 @@ class Trained:
             "test": self.test and self.test.to_dict(),
         }
 
+    @all_or_none()
     def save(self, path: PathLike) -> Path:
         """The model, and its curves beside it."""
         saved = self.model.save(path) if isinstance(self.model, Predictor) else save(self.model, path)

@@ -8,12 +8,13 @@ import torch
 
 from glassnet.classifier.devices import pick_device
 from glassnet.data.decoded import announce_skipped
+from glassnet.data.holdout import hold_out
 from glassnet.data.pairs import read_pairs
 from glassnet.data.subwords import Subwords
 from glassnet.errors import InputError
 from glassnet.nets.decoder import END
 from glassnet.progress import note
-from glassnet.randomness import generator, seeded
+from glassnet.randomness import seeded
 from glassnet.tasks.splitting import training_and_held_out
 from glassnet.tasks.trained import Trained
 from glassnet.tasks.translation_model import TranslationModel, source_spelling
@@ -35,13 +36,15 @@ def train(
     on_best: Callable[[TranslationModel], None] | None = None,
 ) -> Trained:
     """Learn to write each pair's second sentence from its first."""
-    pairs, _, held = training_and_held_out(read_pairs, data, test)
+    pairs, val, held = training_and_held_out(read_pairs, data, test)
     announce_skipped(pairs.skipped, unit="line")
     spelled = list(map(source_spelling, pairs.sources))
     source, target = Subwords.learn(spelled, SOURCE_WORDS), Subwords.learn(pairs.targets, TARGET_WORDS)
-    sources, targets = source.encode(spelled), target.encode(pairs.targets)
+    sources = source.encode([*spelled, *map(source_spelling, val.sources if val else ())])
+    targets = target.encode([*pairs.targets, *(val.targets if val else ())])
     sizes, lengths = (np.array([len(sentence) + 1 for sentence in side]) for side in (sources, targets))
-    rows = generator(seed, "validation").permutation(np.flatnonzero(np.maximum(sizes, lengths) <= LONGEST))
+    short = np.flatnonzero(np.maximum(sizes, lengths) <= LONGEST)
+    rows = short[short < len(pairs)]
     if len(rows) < FEWEST:
         raise InputError(f"'{pairs.origin}' has {len(rows)} pairs of up to {LONGEST} subwords. Give at least {FEWEST}.")
     if len(rows) < len(pairs):
@@ -66,11 +69,16 @@ def train(
 
         return written(take, sizes[part], [targets[row] for row in part]) if len(part) else None
 
-    aside = min(int(len(rows) * VALIDATION_SHARE), VALIDATION_MOST)
+    if val:
+        training, validation = rows, short[short >= len(pairs)]
+    else:  # a sentence with several translations stays on one side
+        share, sentences = min(VALIDATION_SHARE, VALIDATION_MOST / len(rows)), np.array(spelled, dtype=object)[rows]
+        aside = hold_out(np.zeros_like(rows), share, seed=seed, groups=sentences) & (share * len(rows) >= 1)
+        training, validation = rows[~aside], rows[aside]
     history = fit_writer(
         model.net,
-        examples(rows[aside:]),
-        examples(rows[:aside]),
+        examples(training),
+        examples(validation),
         epochs=epochs,
         learning_rate=learning_rate,
         batch_size=int(np.clip(words / 100, 200, 2000)),

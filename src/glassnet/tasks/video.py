@@ -14,6 +14,7 @@ from torch.nn import functional as F
 from glassnet.classifier.devices import pick_device
 from glassnet.data import Dataset
 from glassnet.data.clips import read_clip_folders
+from glassnet.data.holdout import hold_out, repeated_rows
 from glassnet.data.motion import MEASURES
 from glassnet.randomness import seeded
 from glassnet.results import History
@@ -24,6 +25,7 @@ from glassnet.tasks.video_model import MOMENTS, VideoModel, watch
 from glassnet.training import Examples, fit
 from glassnet.training.head import fit_head
 from glassnet.training.scores import accuracy, every_tenth
+from glassnet.training.temperature import FEWEST_CALIBRATING, calibrate
 
 WIDTH = 128
 STEPS, BATCH = 800, 16  # by default about this many steps, of this many clips
@@ -66,7 +68,8 @@ def _fit(
     with seeded(seed):
         model = VideoModel(backbone, clips.classes, channels=channels, width=WIDTH)
     validated = len(clips) >= VALIDATED_FROM or "val" in clips.splits
-    training, validation = set_aside(clips, seed) if validated else (np.arange(len(clips)), np.arange(0))
+    draw = partial(hold_out, clips.labels, seed=seed, groups=repeated_rows(features.numpy().round(2)))
+    training, validation = set_aside(clips, draw) if validated else (np.arange(len(clips)), np.arange(0))
     with torch.enable_grad():
         fit_head(
             model.single, features[training, :, :channels].flatten(0, 1), labels[training].repeat_interleave(MOMENTS)
@@ -97,4 +100,6 @@ def _fit(
         on_best=(lambda: on_best(model)) if on_best and validated else None,
         on_epoch=every_tenth(epochs),
     )
+    if len(validation) >= FEWEST_CALIBRATING:
+        calibrate(model.net.output, model.logits(features[validation]).numpy(), clips.labels[validation])
     return model, history

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from glassnet.classifier.devices import moved
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -26,8 +28,6 @@ class Examples:
         )
 
     def batch(self, rows: np.ndarray, device: torch.device) -> tuple[Any, Tensor]:
-        def moved(part: Tensor) -> Tensor:
-            return part.to(device, non_blocking=device.type == "cuda")
-
         inputs, truths = self.take(rows)
-        return tuple(map(moved, inputs)) if isinstance(inputs, tuple) else moved(inputs), moved(truths)
+        inputs = tuple(moved(part, device) for part in inputs) if isinstance(inputs, tuple) else moved(inputs, device)
+        return inputs, moved(truths, device)

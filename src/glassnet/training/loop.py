@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from glassnet.distributed import team
+from glassnet.distributed import alone, team
 from glassnet.errors import InputError
 from glassnet.layers import BatchNormalization
 from glassnet.progress import note, track
@@ -120,7 +120,8 @@ def fit(
                 if epoch:
                     saving.keep(epoch=epoch, best=best, history=dict(history))
                 if on_best and keep_best and best[1] == epoch and ours.leads:
-                    on_best()
+                    with alone():
+                        on_best()
                 if on_epoch is None:
                     note(progress_line(epoch, epochs, scores))
                 elif on_epoch(epoch, scores):

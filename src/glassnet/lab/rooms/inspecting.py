@@ -79,7 +79,7 @@ def routes(subjects: Subjects, jobs: Jobs) -> APIRouter:
     def heat_map(asked: Question) -> dict[str, Any]:
         def work() -> dict[str, Any]:
             with subjects[asked.model].borrowed() as clf:
-                found = explain(clf, edited(asked)[None], method=asked.method, target=asked.target)
+                found = explain(clf, clf.framed(edited(asked)[None]), method=asked.method, target=asked.target)
             (entry,) = found.to_dict()["maps"]
             return {**entry, "target": short(entry["target"]), "picture": data_uri(found.panels(0)[2], side=512)}
 

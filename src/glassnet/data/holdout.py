@@ -1,0 +1,57 @@
+"""Examples set aside, with every near-duplicate on the same side as its original."""
+
+import numpy as np
+
+from glassnet.data.copies import THUMBNAIL, Thumbnails
+from glassnet.data.dataset import Dataset
+from glassnet.data.decoded import Decoded
+from glassnet.randomness import generator
+
+
+def hold_out(labels: np.ndarray, share: float, *, seed: int, groups: np.ndarray | None = None) -> np.ndarray:
+    """A random share of each class, as a boolean for each row. Rows of one group go together, unless it is most
+    of their class and no other can be spared. The last of a class is never held out."""
+    left = np.bincount(labels)
+    wanted, held = np.maximum(np.rint(left * share), 1), np.zeros(len(labels), dtype=bool)
+    grouped = groups is not None
+    groups = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    members, starts = np.argsort(groups, kind="stable"), np.append(0, np.bincount(groups).cumsum())
+    for row in generator(seed, "hold out").permutation(len(labels)).tolist():
+        if wanted[labels[row]] > 0 and not held[row]:
+            rows = members[starts[groups[row]] : starts[groups[row] + 1]]
+            classes, counts = np.unique(labels[rows], return_counts=True)
+            if (counts < left[classes]).all() and (len(rows) == 1 or 2 * len(rows) <= left[classes].sum()):
+                held[rows] = True
+                left[classes] -= counts
+                wanted[classes] -= counts
+    lacking = ~np.isin(labels, labels[held])
+    return held | (lacking & hold_out(labels, share, seed=seed)) if grouped and lacking.any() else held
+
+
+def hold_out_images(images: Decoded | Dataset, share: float, *, seed: int) -> np.ndarray:
+    """Only the copies of what is held out are looked for. Of a `Dataset`, unreadable images have none."""
+    data = images if isinstance(images, Dataset) else images.data
+    if isinstance(images, Dataset):
+        images = Decoded.of(data.numbered(), THUMBNAIL)
+        rows = images.data.columns["row"]
+    else:
+        rows = np.arange(len(data))
+    groups = len(data) + np.arange(len(data))
+    groups[rows] = Thumbnails.of(images).copies(hold_out(data.labels, share, seed=seed)[rows])
+    return hold_out(data.labels, share, seed=seed, groups=groups)
+
+
+def repeated_rows(values: np.ndarray) -> np.ndarray | None:
+    """A group's number for each row. None if rows repeat nearly as often with each column shuffled: where there are
+    few values, a repeat is another case that happens to be alike."""
+    values = np.ascontiguousarray(values.reshape(len(values), -1))
+    groups = _equal_rows(values)
+    if (repeats := len(values) - groups.max() - 1) == 0:
+        return None
+    by_chance = len(values) - _equal_rows(generator(0, "repeats").permuted(values, axis=0)).max() - 1
+    return groups if repeats > 2 * by_chance else None
+
+
+def _equal_rows(values: np.ndarray) -> np.ndarray:
+    numbers: dict[bytes, int] = {}
+    return np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in values])
