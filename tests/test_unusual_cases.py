@@ -175,3 +175,12 @@ def test_a_drives_interval_allows_for_its_neighbouring_frames():
     drives = np.random.default_rng(0).normal(size=(200, 40)).repeat(25, axis=1)  # each error lasts 25 frames
     intervals = [root_mean_square(errors, in_order=True) for errors in drives]
     assert np.mean([each.low <= 1 <= each.high for each in intervals]) >= 0.88
+
+
+def test_an_attack_replaces_an_earlier_ones_images_and_refuses_a_folder_of_others(run, model_file):
+    for count in (4, 2):
+        np.savez("d.npz", images=np.zeros((count, 12, 12), np.uint8), labels=np.arange(count), classes=list("0123"))
+        assert run("attack", model_file, "d.npz", "--method", "fgsm", "--out", "adv")[0] == 0
+        assert len(list(Path("adv").rglob("*.png"))) == count
+    write_image(Path("adv/mine.png"))
+    assert run("attack", model_file, "d.npz", "--out", "adv")[0] == 2 and len(list(Path("adv").rglob("*.png"))) == 3

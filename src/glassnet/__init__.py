@@ -63,6 +63,7 @@ if TYPE_CHECKING:
     from glassnet.sequential import pad_sequences as pad_sequences
     from glassnet.sequential import to_categorical as to_categorical
     from glassnet.sequential import trace as trace
+    from glassnet.shift.selection import select as select
     from glassnet.shortcuts.repairing import repair as repair
     from glassnet.stickers import sticker as sticker
     from glassnet.tasks import evaluate as evaluate
@@ -93,6 +94,7 @@ _PACKAGES = {
         *("feature_maps", "load_model", "pad_sequences", "to_categorical", "trace"),
     ),
     "results": ("Attack", "Explanation", "Finding", "History", "Report", "read_report"),
+    "shift.selection": ("select",),
     "shortcuts.repairing": ("repair",),
     "tasks": ("evaluate", "explain", "load", "save", "train"),
 }

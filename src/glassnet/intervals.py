@@ -23,10 +23,18 @@ class Estimate:
 
 def proportion(hits: np.ndarray, *, of: float = inf) -> Estimate:
     """The share of true values, with Wilson's score interval. It is narrower for a sample `of` only so many."""
-    n, share, z = len(hits), float(np.mean(hits)), Z * sqrt(1 - len(hits) / of)
+    return _wilson(float(np.mean(hits)), len(hits), Z * sqrt(1 - len(hits) / of))
+
+
+def weighted_proportion(hits: np.ndarray, weights: np.ndarray) -> Estimate:
+    """Unequal weights make a sample worth fewer cases (Kish, 1965)."""
+    return _wilson(float(np.average(hits, weights=weights)), float(weights.sum() ** 2 / (weights**2).sum()), Z)
+
+
+def _wilson(share: float, n: float, z: float) -> Estimate:
     centre = (share + z * z / (2 * n)) / (1 + z * z / n)
     reach = z * sqrt(share * (1 - share) / n + z * z / (4 * n * n)) / (1 + z * z / n)
-    return Estimate(share, max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach)), n)
+    return Estimate(share, max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach)), round(n))
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray, groups: np.ndarray) -> Estimate:

@@ -37,11 +37,13 @@ def test_a_pass_does_not_rewind_what_another_thread_draws():
 
 HOST = """
 import ctypes, os, random, numpy as np, torch, glassnet as gn
+gn.load, gn.train
 ctypes.CDLL, real = lambda name, *a, **k: real(name, *a, **k) if name else 1 / 0, ctypes.CDLL
 torch.backends.fp32_precision = "tf32"
 seen = set()
 def flags(): return torch.backends.fp32_precision, torch.backends.cudnn.deterministic, torch.backends.cudnn.enabled
-def host(): return flags(), os.environ.get("KERAS_BACKEND"), torch.get_rng_state().tolist(), random.getstate(), np.random.get_state()[1].tolist()
+def host(): return flags(), os.environ.get("KERAS_BACKEND"), draws()
+def draws(): return torch.get_rng_state().tolist(), random.getstate(), np.random.get_state()[1].tolist()
 net = torch.nn.Sequential(torch.nn.Conv2d(3, 2, 3), torch.nn.Flatten(), torch.nn.Linear(72, 2))
 net.register_forward_hook(lambda *_: seen.add(flags()))
 before = host()
@@ -58,8 +60,7 @@ for backend, cause in (("jax", "set to run on jax"), (None, "Cannot open")):
 
 def test_the_hosts_settings_stand_during_and_after_a_call(tmp_path, monkeypatch):
     monkeypatch.setenv("KERAS_HOME", str(tmp_path))
-    script = HOST.replace("ctypes.CDLL, real", "gn.load, gn.train; ctypes.CDLL, real")
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False)
+    done = subprocess.run([sys.executable, "-c", HOST], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
 
 

@@ -39,6 +39,8 @@ def test_the_demo_exposes_its_shortcut_offline(tmp_path):
     ]
     assert printed["findings"][0]["check"] == "shortcut.background"
     assert findings["accuracy"]["value"] > 0.97
+    on_new = gn.read_report(tmp_path / "demo/new-images.json")["shift.accuracy"]
+    assert (on_new.status, on_new.n) == ("problem", 30)
     assert {"repaired.safetensors", "repaired.before-after.png"} < {path.name for path in (tmp_path / "demo").iterdir()}
 
 
@@ -187,7 +189,10 @@ def test_offline_what_needs_an_encoder_is_skipped_and_the_rest_reports(model_fil
     findings = {finding["check"]: finding for finding in json.loads(ended.stdout)["findings"]}
     assert (ended.returncode, len(findings)) == (0, 6) and "Downloading" not in ended.stderr
     assert "words was skipped: google/siglip" in findings["shortcut.confound"]["summary"]
-    assert "dinov2-small, which finds the objects, is not downloaded" in findings["shortcut.background"]["summary"]
+    assert (
+        "dinov2-small, which finds objects and compares images, is not downloaded"
+        in findings["shortcut.background"]["summary"]
+    )
     assert findings["shortcut.background"]["details"]["masks"] == "middle"
 
 

@@ -24,6 +24,8 @@ from glassnet.data.rows import read_splits
         ("Yes No no NO", 2),
         ("Y y N", 2),
         ("NY ny CA", 2),
+        ("RR Rr rr unknown Unknown", 4),
+        ("Up UP up Down", 2),
         ("AA aa Button button", 2),
     ],
 )
@@ -49,6 +51,7 @@ def regions(*names, gap="1"):
         (regions("+", "-"), None, ("+", "-")),
         (regions("EU", "AS", "NA", gap="NA"), None, ("AS", "EU")),
         (regions("EMEA", "APAC", "NA"), "none", ("APAC", "EMEA", "NA")),
+        (regions("K", "Ca", "Na"), "none", ("Ca", "K", "Na")),
         (regions("male", "female", "NA"), "NA", ("female", "male")),
     ],
 )
@@ -96,3 +99,19 @@ def test_a_formula_that_was_never_computed_is_an_error(tmp_path, stored):
 def test_a_computed_formula_is_its_value_and_a_total_needs_none(tmp_path):
     assert read_splits(workbook(tmp_path / "t.xlsx", b"<v>2</v>"), ["a"])["all"].columns["b"] == ["2", "4"]
     assert read_splits(workbook(tmp_path / "t.xlsx", b"<v></v>", total=True), ["a"])["all"].columns["b"] == ["2"]
+
+
+def test_a_total_above_a_footnote_or_beside_a_ratio_is_left_out(tmp_path):
+    (tmp_path / "t.csv").write_text("name,a,b,ratio\nx,1,4,4\ny,2,5,2.5\nTotal,3,9,3\nSource: a survey,,,\n")
+    assert read_splits(tmp_path / "t.csv", ["a"])["all"].columns["name"] == ["x", "y"]
+
+
+def test_the_first_sheet_with_rows_is_read_and_others_like_it_are_counted(tmp_path, capsys):
+    book = Workbook()
+    book.active.append(["a", "b"])
+    for value in (1, 2):
+        sheet = book.create_sheet()
+        sheet.append(["a", "b"]), sheet.append([value, value])
+    book.save(tmp_path / "t.xlsx")
+    assert read_splits(tmp_path / "t.xlsx", ["a"])["all"].columns["a"] == ["1"]
+    assert "1 rows on further sheets" in capsys.readouterr().err

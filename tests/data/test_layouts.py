@@ -92,3 +92,29 @@ def test_commands_say_what_they_found_and_how_they_prepare_it(run, model_file, c
     name, *options = command.split()
     said = run(name, model_file, "digits", *options)[2]
     assert "1,797 images (train 1,438, test 359) of 10 classes: '0', '1'" in said and "Preprocessing: --size 12" in said
+
+
+@pytest.mark.parametrize(
+    ("folders", "classes", "splits"),
+    [
+        ("cat dog again/cat again/dog", "cat dog", "all"),
+        ("part1/cat part1/dog part2/cat part2/dog", "cat dog", "all"),
+        ("train/steam train/electric bus/city car/small", "bus car train", "all"),
+        ("valid/passport valid/licence invalid/passport", "invalid valid", "all"),
+        ("train/train train/test bus/train bus/test", "bus train", "train + test"),
+        ("test_tube train_station beaker", "beaker test_tube train_station", "all"),
+        ("x/x/train/cat x/x/train/dog x/x/valid/cat test/test", "cat dog", "train + val"),
+        ("train/cat train/dog ood/cat unsorted", "cat dog", "train"),
+    ],
+)
+def test_layouts_that_could_be_misread(tmp_path, folders, classes, splits):
+    data = gn.read_data(laid_out(tmp_path, *folders.split()))
+    assert (data.classes, data.split_names()) == (tuple(classes.split()), splits)
+
+
+def test_one_split_may_be_listed_and_another_in_class_folders(tmp_path):
+    laid_out(tmp_path, "train", "test/cat", "test/dog")
+    (tmp_path / "train.csv").write_text("image_id,label\ntrain-0,cat\ntrain-1,dog")
+    (tmp_path / "sample_submission.csv").write_text("image,label\ntest/cat/test-cat-0.png,0")
+    data = gn.read_data(tmp_path)
+    assert found(data) == (("cat", "dog"), {"train": 2, "test": 4}) and all(path.exists() for path in data.sources)

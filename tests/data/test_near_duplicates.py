@@ -68,3 +68,9 @@ def test_a_table_of_repeated_rows_with_coin_flips_validates_at_chance():
     }
     history = gn.train(table, target="y", epochs=40).history.history
     assert max(history["accuracy"]) > 0.85 and history["val_accuracy"][-1] < 0.75
+
+
+def test_a_handful_of_alike_images_are_no_copies():
+    digits = gn.read_data("digits")
+    fours = Decoded.of(digits[np.flatnonzero(digits.labels == 4)[:9]], gn.Preprocess(size=12, channels=1).frame)
+    assert len(set(Thumbnails.of(fours).copies())) == 9

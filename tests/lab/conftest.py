@@ -10,9 +10,9 @@ from glassnet.lab.serving import server_for
 @pytest.fixture(scope="session")
 def serving():
     @contextmanager
-    def start(subject=None):
+    def start(subject=None, app=None):
         with listen(0) as listener:
-            server = server_for(create_app(subject))
+            server = server_for(app or create_app(subject))
             thread = threading.Thread(target=server.run, args=[[listener]])
             thread.start()
             try:

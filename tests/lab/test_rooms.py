@@ -9,7 +9,9 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import glassnet as gn
-from glassnet.lab import Subject
+from glassnet.lab import Subject, create_labelling_app
+from glassnet.shift import Shift
+from glassnet.shift.label_file import LabelFile
 
 CHROMIUM = os.environ.get("GLASSNET_TEST_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
 PATIENCE = 90_000  # ms; a room's first visit trains its model
@@ -188,3 +190,30 @@ def test_a_users_own_model_takes_a_photo_and_its_names_stay_text(page, serving, 
         page.locator("input[type=file]").set_input_files(tmp_path / "leaf.jpg")
         expect(page.get_by_text("The model says <img src=x>.")).to_be_visible()
         expect(page.get_by_text("vidence for <img src=x>")).to_be_visible()
+
+
+def test_labelling_by_keys_saves_each_answer_at_once(page, serving, digits_model, tmp_path):
+    sources = {f"<b>{shade}.png": tmp_path / f"<b>{shade}.png" for shade in (10, 120, 250)}
+    for shade, path in zip((10, 120, 250), sources.values(), strict=True):
+        Image.new("L", (40, 30), shade).save(path)
+    file = LabelFile(tmp_path / "labels.csv")
+    file.add(list(map(str, sources.values())))
+    shift = Shift.of(digits_model.classifier, gn.read_data("digits"), tmp_path, None, seed=0, teacher=False)
+
+    def after(key, shown):
+        page.keyboard.press(key)
+        expect(page.get_by_text(shown)).to_be_visible()
+        return [row.label for row in file.rows()]
+
+    with serving(app=create_labelling_app(file, shift, sources)) as address:
+        page.goto(address)
+        expect(page.get_by_text("<b>10.png")).to_be_visible()
+        assert after("3", "<b>120.png") == ["2", "", ""]
+        assert after("Space", "<b>250.png") == ["2", "", ""]
+        assert after("1", "1 skipped") == ["2", "", "0"]
+        assert after("Backspace", "<b>250.png") == ["2", "", ""]
+        page.reload()
+        expect(page.get_by_text("1 of 3 labelled")).to_be_visible()
+        page.get_by_role("button").nth(4).click()
+        expect(page.get_by_text("<b>250.png")).to_be_visible()
+        assert [row.label for row in file.rows()] == ["2", "4", ""]

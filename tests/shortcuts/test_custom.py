@@ -45,11 +45,12 @@ def test_the_figure_is_the_margin_that_each_class_loses(data, weight, status):
 
 
 def test_the_repair_makes_the_model_ignore_it(data):
-    result = gn.repair(model(6), data, cues={"stamp": stamp}, allow="colour")
+    clf = model(6)
+    result = gn.repair(clf, data, cues={"stamp": stamp}, allow="colour")
     stamped = data.sources.copy()
     stamped[:, :4, :4] = (255, 0, 0)
     assert (result.status, result.cues) == ("repaired", ("stamp",))
-    assert gn.evaluate(model(6), (stamped, data.labels)).accuracy == 0.5
+    assert gn.evaluate(clf, (stamped, data.labels)).accuracy == 0.5
     assert (
         gn.evaluate(result.classifier, (stamped, data.labels)).accuracy
         == gn.evaluate(result.classifier, data).accuracy

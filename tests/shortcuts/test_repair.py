@@ -84,7 +84,7 @@ def test_it_never_trains_on_the_images_that_it_reports_on(planted, monkeypatch):
 
 
 def test_ctrl_c_ends_a_repair_and_not_just_one_depth(planted, monkeypatch):
-    def interrupt(_):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("glassnet.shortcuts.retraining.jitter", interrupt)

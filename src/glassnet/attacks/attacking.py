@@ -20,6 +20,8 @@ from glassnet.attacks.square import square
 from glassnet.classifier import Classifier
 from glassnet.data import Decoded
 from glassnet.data.decoded import chunks
+from glassnet.data.folders import image_files
+from glassnet.data.framed import has_note
 from glassnet.data.inputs import Images, input_names
 from glassnet.data.photos import Source
 from glassnet.errors import InputError, choose
@@ -174,19 +176,30 @@ def _plan(clf: Classifier, method: str, steps: int | None) -> dict[str, tuple[in
 
 def attack_all(clf: Classifier, images: Decoded, folder: Path | None, **options: Any) -> Attack:
     """Attack a data set of any size. The images go to `folder` as they are made, and are not kept."""
-    parts = []
+    parts, earlier = [], {} if folder is None else _earlier_results(folder)
     for rows in track(chunks(np.arange(len(images)), 8 * clf.batch_size), "Attacking"):
         part = attack_rows(clf, images, rows, **options)
         part = replace(part, inputs=tuple(images.data.path(row) for row in rows))
         if folder is not None:
             part.save(folder, first=int(rows[0]))
         parts.append(replace(part, images=part.images[:0].copy(), originals=part.images[:0].copy()))
+    for path, inode in earlier.items():
+        if path.stat().st_ino == inode:  # not written again
+            path.unlink()
     joined: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for part in parts])
         for name in ("labels", "targets", "before", "after", "by", "rates")
         if getattr(parts[0], name) is not None
     }
     return replace(parts[0], **joined, inputs=tuple(name for part in parts for name in part.inputs))
+
+
+def _earlier_results(folder: Path) -> dict[Path, int]:
+    """The images of an earlier attack, which this one replaces. Any other image there would be scored among ours."""
+    files = image_files(folder) if folder.is_dir() else []
+    if foreign := next((file for file in files if not has_note(file)), None):
+        raise InputError(f"'{folder}' holds images that no attack wrote, such as '{foreign}'. Choose another --out.")
+    return {file: file.stat().st_ino for file in files}
 
 
 def check_budget(epsilon: float | None, norm: str = "linf", steps: int | None = None) -> float:

@@ -22,6 +22,8 @@ def audit(
     model: Any,  # a Classifier, a Sequential, a table model or None
     data: Any,
     *,
+    new: Any = None,
+    labels: PathLike | Mapping[Any, Any] | None = None,
     masks: PathLike | None = None,
     mask_values: Sequence[int] = (),
     only: str | Sequence[str] | None = None,
@@ -29,6 +31,7 @@ def audit(
     allow: str | Sequence[str] = (),
     cues: Mapping[str, Edit] | None = None,
     words: bool = True,
+    teacher: bool = True,
     groups: str | Sequence[str] = (),
     accuracy: float | None = None,
     thorough: bool = False,
@@ -38,6 +41,9 @@ def audit(
 ) -> Report:
     """What the model looks at, when it fails, and whether it learned a shortcut. With None for the model, whether
     the data invites one.
+
+    `new` are images from where the model will run, and `labels` a manifest or `{path: class}` for some of them. Without
+    `teacher` they are compared by the model's own features, and not DINOv2's.
 
     `only` and the keys of `thresholds` are checks' names or prefixes. `thorough` gives every check every image
     instead of a sample. `cues` are edits of your own, each from a PIL image to one whose label should be the same.
@@ -51,7 +57,13 @@ def audit(
     columns, allowed = [groups] if isinstance(groups, str) else list(groups), cue_names(allow, edits)
     model = None if model is None else later("loading:as_classifier")(model)
     wanted = chosen(checks_for(model, edits), only, thresholds or {})
-    checks = {name: check for name, check in wanted.items() if model is not None or not check.needs_model}
+    if labels is not None and new is None:
+        raise InputError("--labels are for the images of --new. Give that folder too.")
+    if new is not None and (model is None or _task(model) != "image"):
+        raise InputError("--new tries an image model on new images. Give such a MODEL before DATA, or leave it out.")
+    given = {name for name, value in (("model", model), ("new", new)) if value is not None}
+    if model is not None and not any(given | {"labels"} >= set(check.given) for check in wanted.values()):
+        raise InputError("What --only asks for needs new images. Give their folder as --new.")
     graded: dict[str, Any] = {"seed": seed, "groups": columns, "accuracies": [accuracy] if accuracy else []}
     looking: dict[str, Any] = {"thorough": thorough, "words": words, "allowed": allowed}
 
@@ -64,20 +76,21 @@ def audit(
         evidence: Any
         if model is None:
             unmet = {
-                "--only": not checks,
+                "--only": all(check.given for check in wanted.values()),
                 "--cue": edits,
                 "--groups": columns,
                 "--accuracy": accuracy,
                 "--masks": masks,
             }
-            if option := next((name for name, given in unmet.items() if given), None):
+            if option := next((name for name, value in unmet.items() if value), None):
                 raise InputError(f"What {option} asks for needs a model. Give MODEL before DATA, or leave it out.")
             evidence = DataEvidence(data=images(), device=device, seed=seed, **looking)
             note(evidence.data.describe())
         elif _task(model) == "image":
             from glassnet.auditing.evidence import Evidence
 
-            evidence = Evidence.gather(model, images(), cues=edits, **graded, **looking)
+            evidence = Evidence.gather(model, images(), new, labels, cues=edits, teacher=teacher, **graded, **looking)
+            given |= {"labels"} if evidence.about_data().get("new", {}).get("labelled") else set()
             stack.enter_context(evidence.clf.remembering())
         else:
             from glassnet.auditing.rows import RowEvidence
@@ -87,6 +100,8 @@ def audit(
                     "--masks, --allow and --cue are for images, and this is a table model. Leave them out."
                 )
             evidence = RowEvidence.gather(model, data, target, **graded)
+        if not (checks := {name: check for name, check in wanted.items() if given >= set(check.given)}):
+            raise InputError("What --only asks for needs labels for some new images. Run glassnet label.")
         findings = run_checks(checks, evidence, excused=[f"shortcut.{cue}" for cue in allowed])
     announce_skipped(evidence.skipped(), unit=evidence.unit)
     return Report(

@@ -21,6 +21,15 @@ def cue_check(name: str, headline: str, needs_masks: bool = False) -> Check:
 
 
 CHECKS = {
+    "shift.accuracy": Check(
+        "shift",
+        "Accuracy on new images",
+        later("auditing.shift:accuracy"),
+        0.1,
+        "The model does worse on the new images.",
+        better=1,
+        given=("model", "new", "labels"),
+    ),
     **{f"shortcut.{name}": cue_check(name, kind.headline, kind.needs_masks) for name, kind in reversed(CUES.items())},
     "shortcut.confound": Check(
         "bias",
@@ -28,7 +37,23 @@ CHECKS = {
         later("auditing.confound:confound"),
         SKILL,
         "Something other than the subject gives the label away.",
-        needs_model=False,
+        given=(),
+    ),
+    "shift.answers": Check(
+        "shift",
+        "Answers on new images",
+        later("auditing.shift:answers"),
+        0.2,
+        "The model's answers have moved on the new images.",
+        given=("model", "new"),
+    ),
+    "shift.images": Check(
+        "shift",
+        "New images",
+        later("auditing.shift:images"),
+        0.3,
+        "The new images differ from the old.",
+        given=("model", "new"),
     ),
     "accuracy": Check(
         "reliability",
@@ -44,7 +69,7 @@ CHECKS = {
         later("auditing.duplicates:duplicates"),
         0.01,
         "Some scored images are copies.",
-        needs_model=False,
+        given=(),
     ),
     "groups": Check("bias", "Groups", later("auditing.groups:groups"), 0.1, "The model does worse for some groups."),
     "slices": Check(

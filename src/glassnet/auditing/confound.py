@@ -9,9 +9,7 @@ from glassnet.auditing.confound_wording import SEES, exhibits, summary
 from glassnet.auditing.data_evidence import DataEvidence
 from glassnet.auditing.wording import figure
 from glassnet.confounds.clues import IN_WORDS, ONE_CLASS, find_clues
-from glassnet.confounds.words import Words
-from glassnet.data.photos import THUMBNAIL
-from glassnet.errors import Unsupported
+from glassnet.confounds.words import words_for
 from glassnet.render.page import percent
 from glassnet.results import Finding
 from glassnet.status import best, decide
@@ -26,7 +24,7 @@ ADVICE = (
 
 def confound(evidence: DataEvidence, threshold: float) -> Finding:
     survey, tested, opening = evidence.survey, evidence.scored_survey, ""
-    words, no_words = _words(evidence)
+    words, no_words = words_for(survey, evidence.device, wanted=evidence.words)
     attributes = words.attributes if words else []
     clues = find_clues(survey, attributes, threshold)
     # A scored split has few sources of each class, so only all its classes together are judged.
@@ -35,7 +33,7 @@ def confound(evidence: DataEvidence, threshold: float) -> Finding:
     )
     if tested and inflating and not any(c.status == "problem" for c in clues):
         survey, clues, attributes = tested, inflating + [c for c in clues if c.status == "ok"], []
-        opening = f"The {tested.data.split_names()} split has a confound of its own, so its score may flatter a model. "
+        opening = f"The {tested.data.split_names()} split is confounded, so its score may flatter a model. "
     open_clues = [clue for clue in clues if not clue.allowed_by(evidence.allowed)]
     allowed = clues[0].status != "ok" and all(clue.status == "ok" for clue in open_clues)
     clues = clues if allowed else open_clues
@@ -91,15 +89,3 @@ def confound(evidence: DataEvidence, threshold: float) -> Finding:
         },
         exhibits=exhibits(evidence, survey, raised or clues[:1], said),
     )
-
-
-def _words(evidence: DataEvidence) -> tuple[Words | None, str]:
-    """For photos, unless the user declines; else why there are none."""
-    if not evidence.words or evidence.survey.usual_side <= THUMBNAIL:
-        return None, ""
-    from glassnet.confounds.siglip import Siglip
-
-    try:
-        return Words(evidence.survey, Siglip(evidence.device)), ""
-    except Unsupported as reason:
-        return None, f"The search for a cause in words was skipped: {reason}"

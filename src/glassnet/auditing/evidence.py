@@ -25,6 +25,8 @@ from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.page import percent
 from glassnet.render.pictures import picture
 from glassnet.results import Evaluation
+from glassnet.shift import Shift
+from glassnet.shift.new_images import UNLABELLED, Labels, read_new
 from glassnet.shortcuts.cues import Edit
 from glassnet.shortcuts.diagnosis import Diagnosis
 from glassnet.shortcuts.pool import Pool
@@ -41,12 +43,17 @@ class Evidence(DataEvidence, Graded):
     cues: Mapping[str, Edit]  # the user's own
     groups: Sequence[str] = ()  # columns of the manifest
     accuracies: Sequence[float] = ()  # to find confidence thresholds for
+    new: Dataset | None = None
+    teacher: bool = True
     _maps: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def gather(cls, clf: Classifier, data: Dataset, **settings: Any) -> Self:
+    def gather(cls, clf: Classifier, data: Dataset, new: Any, labels: Labels | None, **settings: Any) -> Self:
         memberships(data.scored(), settings["groups"])  # a wrong column is told before the images are read
         data = match_classes(clf, data)
+        if new is not None:
+            settings["new"] = read_new(new, labels, data.classes, channels=clf.frame.channels)
+            clf.check_depth(settings["new"].sources)
         scored = Decoded.of(data.scored(), clf.frame)
         return cls(
             clf=clf, data=data, scored=scored, device=str(clf.device), _unreadable=[*scored.data.skipped], **settings
@@ -78,6 +85,13 @@ class Evidence(DataEvidence, Graded):
         pool = Pool.draw(self.data, self.clf, seed=self.seed, size=len(self.data) if self.thorough else None)
         self._unreadable.extend(pool.images.data.skipped)
         return Diagnosis(pool, self.survey, self.cues)
+
+    @cached_property
+    def shift(self) -> Shift:
+        assert self.new is not None
+        shift = Shift(self.clf, self.data, self.new, self.seed, self.teacher, self.thorough)
+        self._unreadable.extend(shift.new.data.skipped)
+        return shift
 
     @cached_property
     def map_method(self) -> dict[str, Any]:
@@ -147,7 +161,11 @@ class Evidence(DataEvidence, Graded):
         }
 
     def about_data(self) -> dict[str, Any]:
-        return self._about(self.scored.data)
+        about = self._about(self.scored.data)
+        if self.new is not None:
+            labelled = int((self.new.labels != UNLABELLED).sum())
+            about["new"] = {"name": last_part(self.new.origin), "n": len(self.new), "labelled": labelled}
+        return about
 
     def notes(self) -> list[str]:
         notes = []

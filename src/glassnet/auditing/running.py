@@ -9,7 +9,7 @@ from glassnet.auditing.wording import count, joined
 from glassnet.errors import InputError, Unsupported
 from glassnet.progress import note
 from glassnet.results import Finding
-from glassnet.results.report import matching, named_by, undecided_shortcuts
+from glassnet.results.report import matching, named_by, undecided
 from glassnet.status import WORST_FIRST
 
 
@@ -22,7 +22,7 @@ class Check:
     headline: str = ""  # the verdict, if this is the worst problem
     needs: tuple[Callable[[Any], object], ...] = ()  # of the evidence; each raises Unsupported if it cannot be met
     better: int = -1  # 1 if a higher figure is better; 0 if neither is
-    needs_model: bool = True
+    given: tuple[str, ...] = ("model",)  # what the user must give for it to be in the audit: model, new, labels
     advisory: bool = False  # until the user gives it a threshold
 
 
@@ -53,12 +53,13 @@ def verdict(checks: Mapping[str, Check], findings: Sequence[Finding]) -> str:
     counted = [f for f in findings if f.counts and f.status != "skipped"]
     if problems := [f for f in counted if f.status == "problem"]:
         return checks[problems[0].check].headline
-    ran, undecided = sum(f.status != "skipped" for f in findings), sum(f.status == "inconclusive" for f in counted)
+    ran, unsettled = sum(f.status != "skipped" for f in findings), sum(f.status == "inconclusive" for f in counted)
     text = f"No problem was found in {count(ran, 'check')}" if ran else "No check could run"
-    if unproven := undecided_shortcuts(findings):
-        text = f"A shortcut cannot be ruled out: no verdict on the {joined([f.title.lower() for f in unproven])}"
-    elif undecided:
-        text = "No check reached a verdict" if undecided == ran else f"{text}, but {undecided} reached no verdict"
+    if unproven := undecided(findings):
+        what = "A shortcut" if any(f.check.startswith("shortcut.") for f in unproven) else "A shift"
+        text = f"{what} cannot be ruled out: no verdict on the {joined([f.title.lower() for f in unproven])}"
+    elif unsettled:
+        text = "No check reached a verdict" if unsettled == ran else f"{text}, but {unsettled} reached no verdict"
     excused = [f.title.lower() for f in findings if f.status == "problem" and f.allowed]
     advised = [checks[f.check].headline for f in findings if f.status == "problem" and f.advisory]
     sentences = [f"{text}.", *[f"That leaves out the {joined(excused)}, which is allowed."] * bool(excused)]

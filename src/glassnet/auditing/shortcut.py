@@ -86,8 +86,8 @@ def _summary(evidence: Evidence, found: Reliance) -> str:
     if found.status == "ok":
         return f"No reliance on the {cue.noun} was found{apart}: {result}."
     names = listed([evidence.name(c) for c in found.classes]) if found.classes else "the classes"
-    share = swaps.share(found.classes)
-    taken = f" That is {percent(min(share.value, 1))} of the decision." if share else ""
+    share = found.shares[found.deciding].value
+    taken = f" That is {percent(share)} of the decision." if share <= 1 else " That outweighs all else."
     if not cue.borrowed:
         return f"The {cue.noun} changes the model's answers for {names}: {result}.{taken}"
     return f"{has}The model relies on the {cue.noun} to recognise {names}{apart}: {result}.{taken}"

@@ -12,6 +12,7 @@ from glassnet.errors import InputError, closest, some
 from glassnet.intervals import proportion
 from glassnet.progress import note
 
+CONFIRMING = 100  # images on which a preprocessing has stood, after which it is not checked again
 SAMPLE = 200  # images that decide between two orders
 
 
@@ -27,6 +28,7 @@ def match_classes(clf: Classifier, data: Dataset, *, scoring: bool = False) -> D
     clf.announce()
     if clf.unchecked:
         check_preprocess(clf, matched)
+        clf.unchecked = len(matched) < CONFIRMING
     return matched
 
 

@@ -35,7 +35,8 @@ def check_preprocess(clf: Classifier, data: Dataset) -> None:
     for choices in (_normalisations, _geometries):
         screened = np.concatenate([np.flatnonzero(side)[:SCREENED] for side in (~hits, hits)])
         scores = {each: _hits(clf, sample[screened], each).sum() for each in choices(clf, best, sample) if each != best}
-        for each in sorted(scores, key=lambda each: -scores[each])[:2]:
+        leading = sorted(scores, key=lambda each: -scores[each])[:3]
+        for each in (each for each in scores if each in leading):  # in the order of how usual they are
             if scores[each] > hits[screened].sum() + 1 and (found := _hits(clf, sample, each)).sum() > hits.sum() + 1:
                 best, hits = each, found
         if hits.all():

@@ -19,6 +19,7 @@ from glassnet.cli import (
     explain,
     features,
     lab,
+    label,
     lesson,
     predict,
     repair,
@@ -36,6 +37,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=N
 for command in (
     demo.demo,
     audit.audit,
+    label.label,
     repair.repair,
     train.train,
     evaluate.evaluate,

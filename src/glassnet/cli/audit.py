@@ -33,6 +33,8 @@ def audit(
     model: Model,
     data: DataArgument = "",
     out: Annotated[Path, Option(help="Writes X.html and X.json.")] = Path("report.html"),
+    new: options.New = None,
+    labels: options.Labels = None,
     masks: MasksFolder = None,
     mask_values: MaskValues = None,
     only: Annotated[Checks, Option(metavar="CHECKS", help="Run just these: names or prefixes, with commas.")] = None,
@@ -42,7 +44,8 @@ def audit(
     threshold: Annotated[Checks, Option(metavar="CHECK=VALUE", help="Change a check's threshold.")] = None,
     allow: Allow = None,
     cue: Cues = None,
-    words: Annotated[bool, Option(help="Name a confound in words, with SigLIP (a download of 815 MB).")] = True,
+    words: options.Words = True,
+    teacher: options.Teacher = True,
     groups: Annotated[
         Checks, Option(metavar="COLUMN...", help="Compare the groups in these columns of a manifest or table.")
     ] = None,
@@ -66,7 +69,7 @@ def audit(
         raise InputError(f"audit takes one MODEL and one DATA, but {more_groups[0]!r} came as well. Leave it out.")
     if not data:
         model, data = replace(model, model=""), _data_alone(model)
-    page, _ = report_paths(out, [*model.files, data] if model.model else [data])
+    page, _ = report_paths(out, [*model.files, data, labels] if model.model else [data])
     check_exists(data)
     with together() as team:
         loaded, edits = model.open() if model.model else None, own_cues(options.edits(cue))
@@ -79,6 +82,9 @@ def audit(
         report = gn.audit(
             loaded,
             data,
+            new=new,
+            labels=labels,
+            teacher=teacher,
             target=target,
             masks=masks,
             mask_values=options.whole_numbers(mask_values, "--mask-values"),
@@ -102,7 +108,7 @@ def audit(
         say_report(report)
         say(f"Report: {page.resolve()}")
     if passed_over := set(named_by(gates, checks)) & set(report.settings["absent"]):
-        note(f"--fail-on passes over {len(passed_over)} of its checks, which need a MODEL.")
+        note(f"--fail-on passes over {len(passed_over)} of its checks, which need a MODEL, --new or --labels.")
     if failures := report.failures(gates):
         note("Failed on: " + ", ".join(f"{finding.check} ({finding.status})" for finding in failures))
         raise typer.Exit(1)

@@ -21,7 +21,10 @@ def demo(
         say_json(result.report.to_dict())
         return
     say_report(result.report)
-    say_repair(result.repair)
+    say(f"\n{result.on_new['shift.accuracy'].summary}")
+    for title, repair in zip(("The repair by edits", "Its result on the new images"), result.repairs, strict=True):
+        say(f"\n{title}:")
+        say_repair(repair)
     if result.picture:
         say(f"Before and after: {result.picture.resolve()}")
-    say(f"Report: {result.page.resolve()}")
+    say(f"On the new images: {result.page_on_new.resolve()}\nReport: {result.page.resolve()}")

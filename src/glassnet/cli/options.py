@@ -48,6 +48,13 @@ Cues = Annotated[
         help="A cue of your own: a function from a PIL image to one whose label should be the same.",
     ),
 ]
+New = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", help="Images from where the model will run: loose, in class folders or in a manifest."),
+]
+Labels = Annotated[Path | None, Option(metavar="FILE", help="A manifest with labels for some of --new.")]
+Teacher = Annotated[bool, Option(help="Look at new images through DINOv2 (88 MB), and not the model's own features.")]
+Words = Annotated[bool, Option(help="Name a confound in words, with SigLIP (a download of 815 MB).")]
 MasksFolder = Annotated[
     Path | None, Option(help="A folder of object masks, laid out like the images. By default they are found.")
 ]

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -6,6 +7,7 @@ from typer import Argument, Option
 from glassnet.cli.options import Json, Model, takes_model
 from glassnet.cli.printing import say, say_json
 from glassnet.files import check_output
+from glassnet.progress import note
 
 
 @takes_model
@@ -22,6 +24,7 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """The model's answer for each input. Unreadable files in a folder are skipped and named."""
+    from glassnet.results import Prediction
     from glassnet.tasks.registry import call
     from glassnet.tasks.verbs import commands
 
@@ -35,3 +38,5 @@ def predict(
         say_json(prediction.to_dict()["predictions"])
     else:
         say(prediction.text())
+    if isinstance(prediction, Prediction) and any(map(os.path.isdir, inputs)):
+        (note if as_json else say)(prediction.mix())

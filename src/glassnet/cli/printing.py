@@ -41,10 +41,12 @@ def say_report(report: "Report") -> None:
 
 
 def say_repair(repair: "Repair") -> None:
-    say("\n" + textwrap.fill(repair.summary, min(shutil.get_terminal_size().columns, 110)) + "\n")
+    say(textwrap.fill(repair.summary, min(shutil.get_terminal_size().columns, 110)) + "\n")
     if repair.changed:
         sides = (repair.before, repair.after)
         rows = [["Ordinary accuracy", *(f"{side['accuracy']:.1%}" for side in sides)]]
+        if "new" in repair.after:
+            rows.append(["On the new images", *(f"{side['new']['accuracy']:.1%}" for side in sides)])
         for name in repair.cues:
             titles = {
                 "control": f"With its own class's {name}",

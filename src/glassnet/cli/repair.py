@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
 from typer import Option
 
 import glassnet as gn
@@ -25,15 +26,22 @@ def repair(
     model: Model,
     data: DataArgument,
     out: Annotated[Path, Option(help="The repaired model. It may not be MODEL.")] = Path("repaired.safetensors"),
+    new: options.New = None,
+    labels: options.Labels = None,
+    max_cost: Annotated[
+        str, Option(metavar="POINTS", help="The ordinary accuracy that it may cost without a gain on real images.")
+    ] = "10",
     masks: MasksFolder = None,
     mask_values: MaskValues = None,
     allow: Allow = None,
     cue: Cues = None,
     thorough: Annotated[bool, Option("--thorough", help="Train on every image, and for longer.")] = False,
+    words: options.Words = True,
+    teacher: options.Teacher = True,
     target: LabelColumn = None,
     as_json: Json = False,
 ) -> None:
-    """Retrain a copy of a model so that it stops relying on its shortcuts."""
+    """Retrain a copy of a model so that it holds on --new images, or else stops relying on its shortcuts."""
     from glassnet.shortcuts.outcome import picture_path
 
     check_output(picture_path(check_output(out, suffixes=(".safetensors",), inputs=model.files)))
@@ -41,11 +49,24 @@ def repair(
         data, target=target, masks=masks, mask_values=options.whole_numbers(mask_values, "--mask-values")
     )
     result = gn.repair(
-        model.load(), dataset, allow=options.names(allow), cues=options.edits(cue), thorough=thorough, seed=model.seed
+        model.load(),
+        dataset,
+        new=new,
+        labels=labels,
+        max_cost=options.number(max_cost.removesuffix("%"), "--max-cost"),
+        allow=options.names(allow),
+        cues=options.edits(cue),
+        words=words,
+        teacher=teacher,
+        thorough=thorough,
+        seed=model.seed,
     )
     saved = result.save(out) if result.changed else None
     if as_json:
         say_json({**result.to_dict(), "model": saved and str(saved)})
-        return
-    say_repair(result)
-    say(f"Model: {saved}\nBefore and after: {picture_path(saved)}" if saved else "No model was written.")
+    else:
+        say_repair(result)
+        stale = f" '{out}' is from an earlier run." * out.exists()
+        say(f"Model: {saved}\nBefore and after: {picture_path(saved)}" if saved else f"No model was written.{stale}")
+    if result.status == "failed":
+        raise typer.Exit(1)

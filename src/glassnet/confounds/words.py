@@ -15,7 +15,8 @@ from glassnet.confounds.survey import Survey
 from glassnet.data import Dataset
 from glassnet.data.dataset import rank_in_class
 from glassnet.data.labels import plain
-from glassnet.data.photos import open_photo
+from glassnet.data.photos import THUMBNAIL, open_photo
+from glassnet.errors import Unsupported
 from glassnet.intervals import Estimate
 
 if TYPE_CHECKING:
@@ -153,6 +154,18 @@ class Words:
                     choose(np.flatnonzero(taken == kind), name, fields[kind]["noun"], group["phrases"], group["none"])
         self.siglip.save()
         return found
+
+
+def words_for(survey: Survey, device: str | None, *, wanted: bool = True) -> tuple[Words | None, str]:
+    """For photos, unless the user declines; else why there are none."""
+    if not wanted or survey.usual_side <= THUMBNAIL:
+        return None, ""
+    from glassnet.confounds.siglip import Siglip
+
+    try:
+        return Words(survey, Siglip(device)), ""
+    except Unsupported as reason:
+        return None, f"The search for a cause in words was skipped: {reason}"
 
 
 def _strongest(attributes: list[Attribute]) -> list[Attribute]:

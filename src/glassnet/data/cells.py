@@ -8,7 +8,7 @@ from math import isfinite
 
 from dateutil import parser
 
-EITHER = frozenset({"NA", "-"})  # missing, or North America and a negative test
+EITHER = frozenset({"NA", "Na", "na", "Nan", "Nat", "null", "-"})  # missing; or North America, sodium, a negative test
 MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "?", "-", "--", "–", "—", "."})
 MARKS = ".,"
 FIRST_YEAR = 1976  # 76 is 1976 and 75 is 2075, unless a column shows otherwise

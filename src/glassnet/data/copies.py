@@ -119,7 +119,8 @@ class Thumbnails:
     def _enough(self) -> float:
         """Different digits or chest X-rays match in some detail too. Distant neighbours show how much."""
         rows = np.unique(np.linspace(0, len(self._statistics.points) - 1, 100).astype(int))
-        strangers = self._statistics.neighbours(rows, STRANGERS + ALIGNED)[:, STRANGERS:]
+        ranked = self._statistics.neighbours(rows, STRANGERS + ALIGNED)
+        strangers = ranked[:, np.clip(ranked.shape[1] * STRANGERS // (STRANGERS + ALIGNED), 3, None) :]
         usual = np.quantile(self._evidence(rows, strangers).max(1), 0.97) if strangers.size else 0
         return max(EVIDENCE, BEYOND * float(usual))
 

@@ -4,9 +4,13 @@ In memory they are known by their content, which outlasts any change of array ty
 """
 
 import hashlib
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
+
+from glassnet.data.photos import Unreadable, decode
 
 NOTE = {"glassnet": "framed"}
 MOST = 200_000  # the latest are remembered
@@ -20,6 +24,12 @@ def remember(pixels: np.ndarray) -> None:
         _known[_digest(np.broadcast_to(image.transpose(1, 2, 0), (*image.shape[1:], 3)))] = None
     for key in list(_known)[:-MOST] if len(_known) > 2 * MOST else ():
         _known.pop(key, None)
+
+
+def has_note(path: Path) -> bool:
+    with suppress(Unreadable):
+        return NOTE.items() <= decode(path).info.items()
+    return False
 
 
 def is_framed(photo: Image.Image) -> bool:

@@ -14,7 +14,9 @@ from glassnet.errors import InputError, closest, some
 WORDNET_ID = re.compile(r"n\d{8}")
 WHOLE = re.compile(r"^(-?\d+)[.,]0+$")
 ALLELES = re.compile(r"(([a-z])[/|]?\2 ?)+")
-ANSWERS = frozenset({"no", "ok", "y", "n", "t", "f", "m"})  # too short to look like words
+ANSWERS = frozenset(
+    {"no", "ok", "up", "on", "in", "hi", "lo", "go", "y", "n", "t", "f", "m"}
+)  # too short to look like words
 
 
 def plain(name: str) -> str:
@@ -49,14 +51,20 @@ def told_by_case(cells: Iterable[str]) -> set[str]:
     for cell in set(cells):
         spellings[plain(cell)].add(cell)
     varied = {key: group for key, group in spellings.items() if len({cell.replace("_", " ") for cell in group}) > 1}
+    genotypes = {key for key, group in varied.items() if ALLELES.fullmatch(key) and any(map(_is_mixed, group))}
     symbols = {
         key
         for key, group in varied.items()
         if ALLELES.fullmatch(key)
         or (len(key) == 1 and not spellings.keys() <= ANSWERS | {""})
-        or (len(key) == 2 and key not in ANSWERS and any(not (cell.islower() or cell.isupper()) for cell in group))
+        or (len(key) == 2 and key not in ANSWERS and any(map(_is_mixed, group)))
     }
-    return set() if any(len(key) > 2 for key in varied.keys() - symbols) else {c for k in symbols for c in varied[k]}
+    loose = any(len(key) > 2 for key in varied.keys() - symbols)
+    return {cell for key in (genotypes if loose else symbols) for cell in varied[key]}
+
+
+def _is_mixed(cell: str) -> bool:
+    return not (cell.islower() or cell.isupper())
 
 
 def made_unique(names: Sequence[str]) -> tuple[str, ...]:

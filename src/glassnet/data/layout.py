@@ -17,6 +17,7 @@ STORES = re.compile(
     r"(images?|imgs?|photos|pictures|pics|videos|clips|files|data|dataset"
     r"|batch|shard|chunk|fold|folder|archive)( part)?"
 )
+PARTS = re.compile(r"part|set|subset|group|patient|subject|case|site|session|day|run|cam|camera")
 COMPANIONS = {"masks", "labels", "annotations", "trimaps", "segmentations"}  # pictures about the pictures
 Tree = dict[str, list[tuple[Path, tuple[str, ...]]]]  # by sub-folder: each file, and the folders below that one
 
@@ -69,28 +70,54 @@ def _inside(tree: Tree) -> Tree:
 
 
 def _splits(tree: Tree) -> list[tuple[str, Tree]]:
-    """A folder called `train` that holds photos, beside `car` and `bus`, is a class. Splits may also lie in a lone
-    outer folder, or in each class's."""
+    """Splits may lie at the top, in each class's folder, or in a lone outer one."""
     below = {name: _tree(files) for name, files in tree.items()}
-    named = splits_among([name for name in tree if not COMPANIONS.intersection(words(name))])
-    if any(below[name] for name in named) or len(set(named.values())) > 1:
-        return [(split, below[name]) for name, split in named.items()]
-    if (len(tree) == 1 or only_stores(tree)) and (found := _splits(_inside(tree)))[0][0] != UNSPLIT:
-        return found
     inner = splits_among(sorted({name for folders in below.values() for name in folders}))
-    if len(set(inner.values())) > 1 and all(folders and folders.keys() <= inner.keys() for folders in below.values()):
+    by_class = all(folders and folders.keys() <= inner.keys() for folders in below.values())
+    if len(tree) > 1 and by_class and len(set(inner.values())) > 1 and not only_stores(tree):
         return [
             (split, {label: folders[name] for label, folders in below.items() if name in folders})
             for name, split in inner.items()
         ]
-    return [(UNSPLIT, tree)]
+    named = _split_folders(below)
+    rest = {name: files for name, files in tree.items() if name not in named}
+    found = [(split, below[name]) for name, split in named.items()]
+    if "train" not in named.values() and rest and (len(rest) == 1 or only_stores(rest)):
+        deeper = _splits(_inside(rest))
+        if deeper[0][0] == "train" or (deeper[0][0] != UNSPLIT and not named):
+            return deeper + found
+    others = [
+        name for name in rest if not only_stores([name]) and not any(below[name].keys() & part for _, part in found)
+    ]
+    # A lone `train` beside `bus` and `car` is a class, as is `valid` beside `invalid`.
+    lone = len(found) == 1 and (len(others) > 1 or (bool(rest) and found[0][0] == "val") or not found[0][1])
+    return found if found and not lone else [(UNSPLIT, tree)]
+
+
+def _split_folders(below: dict[str, Tree]) -> dict[str, str]:
+    """`test_tube` and `train_station` are classes if both hold photos, and no folders."""
+    named = splits_among([name for name in below if not COMPANIONS.intersection(words(name))])
+    plainly = (all(split_named(word) or word == "set" or only_stores([word]) for word in words(name)) for name in named)
+    return named if any(below[name] for name in named) or all(plainly) else {}
 
 
 def _classes(tree: Tree, known: Collection[str]) -> Tree:
-    if only_stores(tree) and not any(plain(name) in known for name in tree):
+    unknown, below = (
+        not any(plain(name) in known for name in tree),
+        {name: _tree(files) for name, files in tree.items()},
+    )
+    if unknown and (only_stores(tree) or _are_numbered_parts(tree, below)):
         return _classes(_inside(tree), known)
-    if len(tree) == 1 and plain(name := next(iter(tree))) not in known:
-        inner = _classes(_inside(tree), known)
-        wraps = len(inner) > 1 and all(folders for _, folders in tree[name])
+    if len(tree) == 1 and unknown:
+        (name, files), inner = next(iter(tree.items())), _classes(_inside(tree), known)
+        wraps = len(inner) > 1 and all(folders for _, folders in files)
         return inner if wraps or (split_named(name) and inner) else tree
-    return tree
+    # An archive that was unpacked twice holds all the class folders again.
+    return {name: files for name, files in tree.items() if len(tree) < 3 or below[name].keys() != tree.keys() - {name}}
+
+
+def _are_numbered_parts(tree: Tree, below: dict[str, Tree]) -> bool:
+    """`part1` and `part2`, or `patient_07` and so on, with the same folders inside."""
+    stems, inside = {" ".join(words(name)) for name in tree}, _inside(tree)
+    numbered = len(tree) > 1 and len(stems) == 1 and PARTS.fullmatch(stems.pop())
+    return bool(numbered) and 1 < len(inside) < sum(map(len, below.values()))

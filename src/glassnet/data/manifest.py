@@ -17,7 +17,20 @@ from glassnet.data.splits import split_named
 from glassnet.data.tables import Table, read_table
 from glassnet.errors import InputError, some
 
-IMAGE = ("image", "image path", "path", "file path", "filepath", "file", "file name", "filename", "images")
+IMAGE = (
+    "image",
+    "image path",
+    "path",
+    "file path",
+    "filepath",
+    "file",
+    "file name",
+    "filename",
+    "images",
+    "image name",
+    "image id",
+    "image file",
+)
 LABEL = ("label", "labels", "class", "class name", "category", "target", "wnid")
 
 
@@ -69,7 +82,8 @@ def read_manifest(path: Path, *, target: str | None = None) -> Dataset:
 
 
 def _located(manifest: Path, names: list[str]) -> list[Path]:
-    """Beside the manifest. If none is there, each may be the one file below that folder whose path ends so; in
+    """Beside the manifest. If none is there, each may be the one file below that folder whose path ends so, with or
+    without its extension; in
     `train.csv`, the one in `train/` first."""
     paths = [manifest.parent / name for name in names]
     if any(map(os.path.exists, paths)):
@@ -78,8 +92,9 @@ def _located(manifest: Path, names: list[str]) -> list[Path]:
     for file in image_files(manifest.parent):
         parts = file.relative_to(manifest.parent).parts
         if split is None or split_named(parts[0]) in (split, None):
-            for start in range(1, len(parts)):
-                endings["/".join(parts[start:])].append(file)
+            for start in range(len(parts)):
+                endings[ending := "/".join(parts[start:])].append(file)
+                endings[ending.removesuffix(file.suffix)].append(file)
     return [endings[name][0] if len(endings[name]) == 1 else path for name, path in zip(names, paths, strict=True)]
 
 

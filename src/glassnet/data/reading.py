@@ -78,36 +78,52 @@ def _read_folder(folder: Path, target: str | None) -> Dataset:
         return read_idx_folder(folder, own)
     images, listings = ([f for f in files if f.suffix.lower() in kind] for kind in (photos.SUFFIXES, FILE_SUFFIXES))
     data = by_folders(folder, images)
-    used = _listings(folder, listings, target, alone=data is None)
+    used = _listings(folder, listings, target, alone=data is None, surface=not images)
     if used:
         parts = [(split, _read_path(file, target)) for file, split in used.items()]
         listed = parts[0][1] if parts[0][0] == UNSPLIT else join_splits(str(folder), parts)
-        if data is None or 2 * len(set(images).intersection(listed.sources)) >= len(data):
-            data = with_splits_of_folders(listed, folder)
+        listed = with_splits_of_folders(listed, folder)
+        if data is None:
+            data = listed
+        elif not (own_splits := np.isin(data.splits, listed.splits) | (UNSPLIT in listed.splits)).any():
+            data = _joined(folder, listed, data)
+        elif 2 * len(set(data.sources[own_splits]).intersection(listed.sources)) >= own_splits.sum():
+            data = listed if own_splits.all() else _joined(folder, listed, data[~own_splits])
         else:
             used = {}
     if data is None:
         what = f"{len(images):,} images but no class folders" if images else "no images"
         stores = sorted({file.relative_to(folder).parts[0] for file in images if file.parent != folder})
+        lists = [file.name for file in files if file.suffix.lower() in (*tables.SUFFIXES, ".jsonl", ".json")]
         raise InputError(
             f"'{folder}' holds {what}{f' ({some(stores)} are splits, or only store files)' * bool(stores)}. Put each "
-            "class's images in a sub-folder named after it, or give a CSV manifest with the columns image and label."
+            "class's images in a sub-folder named after it, or give a CSV manifest with the columns image and label"
+            f"{f', which {some(dict.fromkeys(lists), 3)} is not' * bool(lists)}."
         )
     held = chain(used, data.sources, () if data.masks is None else data.masks)
     taken = {each for each in held if isinstance(each, Path)}
     return replace(data, passed_over=counted([file for file in files if file not in taken], folder))
 
 
-def _listings(folder: Path, files: list[Path], target: str | None, *, alone: bool) -> dict[Path, str]:
+def _joined(folder: Path, *parts: Dataset) -> Dataset:
+    """Splits that are labelled in different ways. Class folders beside a manifest of another split are for training."""
+    named = [(split, part[part.splits == split]) for part in parts for split in dict.fromkeys(part.splits.tolist())]
+    return join_splits(str(folder), [("train" if split == UNSPLIT else split, part) for split, part in named])
+
+
+def _listings(folder: Path, files: list[Path], target: str | None, *, alone: bool, surface: bool) -> dict[Path, str]:
     """The manifests or arrays that hold the data, with the split of each: `train.csv` and `test.csv`, or
-    `train/metadata.csv` and its like, or one for all. `alone`, they are all that there is to go by."""
-    near = [file for file in files if len(file.relative_to(folder).parts) <= 2]
+    `train/metadata.csv` and its like, or one for all. `alone`, they are all that there is to go by. To `surface`
+    the fault of a table that is no manifest, it is given too."""
+    near = [
+        file for file in files if len(file.relative_to(folder).parts) <= 2 and "submission" not in file.stem.lower()
+    ]
     usable = [file for file in near if (alone if file.suffix.lower() == ".npz" else is_manifest(file, target))]
     named = {file.stem if file.parent == folder else file.parent.name: file for file in usable}
     splits = splits_among(list(named))
     if splits and (len(named) > 1 or next(iter(splits)).lower() in SPLITS):
         return {named[name]: split for name, split in splits.items()}
-    own = [file for file in usable or near * alone if file.parent == folder] or usable
+    own = [file for file in usable or near * surface if file.parent == folder] or usable
     if len(own) > 1 and alone and usable:
         raise InputError(f"'{folder}' holds the lists {some(file.name for file in own)}. Name the one that is meant.")
     return {own[0]: UNSPLIT} if len(own) == 1 else {}

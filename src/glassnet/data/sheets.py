@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -43,11 +43,12 @@ def all_rows(path: Path, most: int | None = None) -> Rows:
     return rows
 
 
-def refuse_uncomputed(origin: str, rows: Rows) -> None:
+def refuse_uncomputed(origin: str, rows: Rows, header: Sequence[str] = ()) -> None:
     for line, cells in rows:
         if UNCOMPUTED in cells:
+            under = "".join(f" under {name!r}" for name in header[cells.index(UNCOMPUTED) :][:1])
             raise InputError(
-                f"Line {line} of '{origin}' has a formula that was never computed, so the file holds no value for it. "
+                f"Line {line} of '{origin}' has a formula{under} that was never computed, so the file holds no value. "
                 "Open the workbook in a spreadsheet program and save it, or write values in place of formulas."
             )
 

@@ -1,7 +1,7 @@
 """Named columns of cells, from a file that may have titles above its header and totals below."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -13,10 +13,12 @@ import numpy as np
 
 from glassnet.data.cells import DATE, EITHER, FIRST_YEAR, MARKS, days, decimal_marks, is_missing, lacks_value, number
 from glassnet.data.labels import plain
-from glassnet.data.sheets import TITLE_ROWS, UNCOMPUTED, Rows, reading_text, readings, refuse_uncomputed
+from glassnet.data.sheets import TITLE_ROWS, UNCOMPUTED, Row, Rows, reading_text, readings, refuse_uncomputed
 from glassnet.errors import InputError, closest, some
+from glassnet.progress import note
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
+TOTALS = ("total", "totals", "grand total", "sum")
 MOST_COLUMNS, MOST_CELLS = 16_384, 200_000_000
 
 
@@ -90,7 +92,7 @@ class Table:
 
     @cached_property
     def proven_missing(self) -> set[str]:
-        """Which of `NA` and `-` stand among numbers or dates somewhere, where they can only mean missing."""
+        """Which of `NA`, `-` and their like stand among numbers or dates, where they can only mean missing."""
         proven: set[str] = set()
         for cells in map(set, self.columns.values()):
             if not EITHER.isdisjoint(cells) and all(
@@ -114,25 +116,40 @@ class Table:
 
 
 def read_table(path: Path, *, is_header: Callable[[list[str]], bool], expected: str) -> Table:
-    """The rows below the first one that `is_header` accepts."""
+    """The rows below the first one that `is_header` accepts; of a workbook, in the first sheet that has any."""
     with reading_text(path):
-        for separator, rows in readings(path):
-            top = next((cells for _, cells in islice(rows, TITLE_ROWS) if is_header(cells)), None)
-            if top is not None:
-                below = [(line, cells) for line, cells in rows if any(cells) and cells != top]
-                while below and len(below[-1][1]) == 1 and len(top) > 2:  # lines of text under the table
-                    below.pop()
-                if below and _is_total(below[-1][1], [cells for _, cells in below[:-1]]):
-                    below.pop()
-                return replace(table_of(str(path), top, below), separator=separator)
-    raise InputError(f"'{path}' has no header row with {expected}. Add one above the first row of data.")
+        begun = (
+            (*each, next((c for _, c in islice(each[1], TITLE_ROWS) if is_header(c)), None)) for each in readings(path)
+        )
+        found = (_below(top, rows, separator) for separator, rows, top in begun if top is not None)
+        tables = list(found if path.suffix.lower() == ".xlsx" else islice(found, 1))
+    if not tables:
+        raise InputError(f"'{path}' has no header row with {expected}. Add one above the first row of data.")
+    top, rows, separator = next((table for table in tables if table[1]), tables[0])
+    if others := sum(len(table[1]) for table in tables if table[0] == top) - len(rows):
+        note(f"Passed over: {others:,} rows on further sheets of '{path}'. To use them, put all on one sheet.")
+    return replace(table_of(str(path), top, rows), separator=separator)
+
+
+def _below(top: list[str], rows: Iterable[Row], separator: str) -> tuple[list[str], Rows, str]:
+    below = [(line, cells) for line, cells in rows if any(cells) and cells != top]
+    while below and len(below[-1][1]) == 1 and len(top) > 2:  # lines of text under the table
+        below.pop()
+    last = next((i for i in reversed(range(len(below))) if not _is_footnote(below[i][1])), None)
+    if last is not None and _is_total(below[last][1], [cells for _, cells in below[:last]]):
+        del below[last:]
+    return top, below, separator
+
+
+def _is_footnote(cells: list[str]) -> bool:
+    return not any(cells[1:]) and plain(cells[0]).rstrip(":") not in TOTALS
 
 
 def _is_total(last: list[str], rows: list[list[str]]) -> bool:
-    """Whether the last row is called a total and holds nothing but its columns' sums, means or counts. `Total` is
+    """Whether the last row is called a total and holds its columns' sums, means or counts. `Total` is
     also an oil company and a kind of knee replacement."""
     name = plain(last[0]).rstrip(":")
-    if name not in ("total", "totals", "grand total") or any(plain(cells[0]) == name for cells in rows):
+    if name not in TOTALS or any(plain(cells[0]) == name for cells in rows):
         return False
 
     def sums_up(column: int, mark: str) -> bool:
@@ -141,11 +158,9 @@ def _is_total(last: list[str], rows: list[list[str]]) -> bool:
         figures = len(rows), len(values), sum(values), sum(values) / max(len(values), 1)
         return shown is not None and any(isclose(shown, x, rel_tol=1e-3, abs_tol=10**-decimals / 2) for x in figures)
 
-    return all(
-        any(sums_up(i, mark) for mark in MARKS)
-        for i in range(1, len(last))
-        if not is_missing(last[i]) and last[i] != UNCOMPUTED
-    )
+    filled = [i for i in range(1, len(last)) if not is_missing(last[i]) and last[i] != UNCOMPUTED]
+    fitting = sum(any(sums_up(i, mark) for mark in MARKS) for i in filled)
+    return fitting == len(filled) or fitting >= max(2, len(filled) / 2)  # the others may be ratios
 
 
 def table_of(origin: str, header: list[str], rows: Rows) -> Table:
@@ -157,7 +172,7 @@ def table_of(origin: str, header: list[str], rows: Rows) -> Table:
         raise InputError(
             f"'{origin}' has {len(header) * len(rows):,} cells, and {MOST_CELLS:,} is the most. Use a part of it."
         )
-    refuse_uncomputed(origin, rows)
+    refuse_uncomputed(origin, rows, header)
     for line, cells in rows:
         if any(cells[len(header) :]):
             raise InputError(

@@ -59,17 +59,17 @@ class Target:
 
 
 def classes_that_look_missing(table: Table, header: str, missing: Collection[str] | None) -> frozenset[str]:
-    """Which of `NA` and `-` are classes. They are not where the file's numbers show them to mean missing, and they
-    are beside their own kind: `NA` among other two capitals, and `-` beside `+`."""
+    """Which of `NA`, `-` and their like are classes. They are not where the file's numbers show them to mean missing,
+    and they are beside their own kind: `NA` among other two capitals, and `-` beside `+`."""
     cells = set(table.columns[header])
     if missing is not None:
         if unknown := set(missing) - EITHER - {"none"}:
-            raise InputError(f"--missing is {some(unknown)}. Give NA, - or none.")
+            raise InputError(f"--missing is {some(unknown)}. Give none, or some of {some(sorted(EITHER), 9)}.")
         return (EITHER & cells) - set(missing)
     doubtful = (EITHER & cells) - table.proven_missing
     fitting = {"NA": sum(bool(re.fullmatch("[A-Z]{2}", cell)) for cell in cells) > 2, "-": "+" in cells}
     for cell in sorted(doubtful):
-        if not fitting[cell]:
+        if not fitting.get(cell):
             raise InputError(
                 f"{table.place(table.columns[header].index(cell), header)}, which may be a class or mean that the "
                 f"value is missing. Give --missing={cell} to skip such rows, or --missing=none to learn it as a class."
@@ -87,7 +87,7 @@ def with_target(table: Table, header: str, classes: Collection[str]) -> tuple[Ta
     if not rows:
         raise InputError(f"No row of '{table.origin}' has a value under {header!r}. Fill it in, or use `predict`.")
     skipped = tuple(
-        {"path": table.origin, "reason": f"line {line} has no {header}"}
+        {"path": table.origin, "reason": f"line {line} has no {header}" + f", only {cell!r}" * bool(cell)}
         for line, cell in zip(table.lines, cells, strict=True)
         if cell in blank
     )

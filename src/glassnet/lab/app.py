@@ -1,19 +1,22 @@
 """The routes of all rooms, and the files of the page."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from importlib.resources import files
 from pathlib import PurePath
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
+from glassnet.data.photos import Source
 from glassnet.errors import InputError
-from glassnet.lab import subjects
+from glassnet.lab import labelling, subjects
 from glassnet.lab.guard import Guard
 from glassnet.lab.jobs import Jobs
 from glassnet.lab.rooms import breaking, digits, drive, inspecting, network, neuron
+from glassnet.shift import Shift
+from glassnet.shift.label_file import LabelFile
 
 KINDS = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
@@ -27,9 +30,7 @@ def create_app(own: subjects.Subject | None = None) -> FastAPI:
         yield
         jobs.stop()
 
-    app = FastAPI(openapi_url=None, lifespan=lifespan)
-    app.add_middleware(Guard)
-    for routes in (
+    rooms = (
         jobs.routes(),
         subjects.routes(shelf, jobs),
         neuron.routes(),
@@ -38,12 +39,22 @@ def create_app(own: subjects.Subject | None = None) -> FastAPI:
         inspecting.routes(shelf, jobs),
         breaking.routes(shelf, jobs),
         drive.routes(jobs),
-    ):
+    )
+    return _served(FastAPI(openapi_url=None, lifespan=lifespan), rooms, "index.html")
+
+
+def create_labelling_app(file: LabelFile, shift: Shift, sources: Mapping[str, Source]) -> FastAPI:
+    return _served(FastAPI(openapi_url=None), [labelling.routes(file, shift, sources)], "label.html")
+
+
+def _served(app: FastAPI, rooms: Sequence[APIRouter], page: str) -> FastAPI:
+    app.add_middleware(Guard)
+    for routes in rooms:
         app.include_router(routes, prefix="/api")
     # A route for each file, so that no request ever names a path.
     for file in (*(files("glassnet.lab") / "static").iterdir(), files("glassnet.render") / "templates" / "theme.css"):
-        if kind := KINDS.get(PurePath(file.name).suffix):
-            app.get("/" + file.name.removesuffix("index.html"))(_serving(file.read_bytes(), kind))
+        if (kind := KINDS.get(PurePath(file.name).suffix)) and (kind != "text/html" or file.name == page):
+            app.get("/" + file.name.removesuffix(page))(_serving(file.read_bytes(), kind))
 
     @app.exception_handler(InputError)
     def bad_input(_: Request, error: InputError) -> Response:

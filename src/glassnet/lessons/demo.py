@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from glassnet.auditing import audit
 from glassnet.files import PathLike, check_folder
@@ -9,6 +10,7 @@ from glassnet.lessons.textured_digits import textured_digits
 from glassnet.progress import note
 from glassnet.results import Report
 from glassnet.results.report import report_paths
+from glassnet.shift.selection import select
 from glassnet.shortcuts.outcome import Repair, picture_path
 from glassnet.shortcuts.repairing import repair
 from glassnet.tasks import train
@@ -18,15 +20,18 @@ from glassnet.tasks import train
 class Demo:
     report: Report
     page: Path
-    repair: Repair
+    on_new: Report
+    page_on_new: Path
+    repairs: tuple[Repair, Repair]  # by edits, and then on the new images
     picture: Path | None
 
 
 def demo(out: PathLike, *, seed: int = 0, device: str | None = None) -> Demo:
-    """Train on digits whose ground gives the class away, audit the model, and repair it."""
+    """Train on digits whose ground gives the class away, audit the model, and repair it. The new images are the
+    test digits on any ground, and their true classes stand in for a person who labels them."""
     out = check_folder(out)
-    page, _ = report_paths(out / "report")
-    data = textured_digits(seed)
+    page, second_page = (report_paths(out / name)[0] for name in ("report", "new-images"))
+    data, new = textured_digits(seed), textured_digits(seed, mixed=True).scored()
     note("Training on threes on grass, fives on gravel and eights on brick.")
     trained = train(data, epochs=6, seed=seed, device=device)
     if trained.test is None:  # training was interrupted
@@ -35,7 +40,15 @@ def demo(out: PathLike, *, seed: int = 0, device: str | None = None) -> Demo:
     report = audit(trained.classifier, data, seed=seed)
     trained.save(out / "model.safetensors")
     report.save(page)
-    note(f"{report.verdict} Now the repair.")
-    repaired = repair(trained.classifier, data, seed=seed)
-    picture = picture_path(repaired.save(out / "repaired.safetensors")) if repaired.changed else None
-    return Demo(report, page, repaired, picture)
+    note(f"{report.verdict} Does it hold on new images, where any digit lies on any ground?")
+    settings: dict[str, Any] = {"new": list(new.sources), "teacher": False, "seed": seed}
+    chosen = select(trained.classifier, data, **settings)
+    labels = {path: new.classes[new.labels[row]] for path, row in zip(chosen.paths, chosen.rows, strict=True)}
+    shifted = audit(trained.classifier, data, labels=labels, only="shift", **settings)
+    shifted.save(second_page)
+    note(f"{shifted.verdict} Now the repair: first by edits, then on the new images.")
+    edited = repair(trained.classifier, data, seed=seed)
+    adapted = repair(edited.classifier, data, labels=labels, **settings)
+    last = adapted if adapted.changed else edited
+    picture = picture_path(last.save(out / "repaired.safetensors")) if last.changed else None
+    return Demo(report, page, shifted, second_page, (edited, adapted), picture)

@@ -14,11 +14,10 @@ from scipy import ndimage
 from glassnet.data import Decoded
 from glassnet.data.decoded import chunks
 from glassnet.data.mask_files import given_masks
-from glassnet.data.photos import THUMBNAIL, open_photo
 from glassnet.distributed import divided, team
 from glassnet.masks.backdrop import backdrop_masks, has_backdrop
 from glassnet.masks.cut import normalised_cut, unit
-from glassnet.masks.embeddings import SIDE, SMALL_SIDE, Embedding, embed, trim_cache
+from glassnet.masks.embeddings import Embedding, embed, side_for, trim_cache
 from glassnet.masks.refine import refine
 from glassnet.progress import track
 
@@ -74,8 +73,7 @@ def _find(images: Decoded, device: torch.device) -> tuple[np.ndarray, np.ndarray
 
 def _embedded(images: Decoded, order: np.ndarray, device: torch.device) -> Iterator[tuple[np.ndarray, Embedding]]:
     """Cut from the photos themselves, since the model's own input may be too small to show the object."""
-    thumbnails = np.median([max(open_photo(source).size) for source in images.data.sources[order[:15]]]) <= THUMBNAIL
-    side = SMALL_SIDE if thumbnails else SIDE
+    side = side_for(images.data)
 
     def seen(rows: np.ndarray, share: slice) -> list[tuple[np.ndarray, Embedding]]:
         views = np.stack(

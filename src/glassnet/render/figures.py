@@ -61,7 +61,7 @@ def save_figure(figure: Figure, path: PathLike) -> Path:
 
 
 def before_and_after(examples: Sequence[tuple[Panel, Panel]], bars: Mapping[str, tuple[float, float]]) -> Figure:
-    """A row for each model: its answers on the same edited images, then its accuracies."""
+    """A row for each model: its answers on the same images, then its accuracies."""
     figure = Figure(figsize=(1.35 * len(examples) + 4.6, 4.1), layout="constrained")
     for side, (part, title) in enumerate(
         zip(figure.subfigures(2, 1, squeeze=False)[:, 0], ("Before", "After the repair"), strict=True)
@@ -71,7 +71,7 @@ def before_and_after(examples: Sequence[tuple[Panel, Panel]], bars: Mapping[str,
         for axis, pair in zip(axes, examples, strict=True):
             image, answer = pair[side]
             axis.imshow(image)
-            axis.set_xlabel(answer, color=GREEN if answer[0] == "✓" else RED, parse_math=False)
+            axis.set_xlabel(answer, color={"✓": GREEN, "✗": RED}.get(answer[0], "black"), parse_math=False)
             axis.set(xticks=[], yticks=[], frame_on=False)
         drawn = chart.barh(list(bars), [values[side] for values in bars.values()], height=0.6, color=(GREY, BLUE)[side])
         chart.bar_label(drawn, fmt="{:.0%}", padding=3)

@@ -10,6 +10,7 @@ CHAPTERS = {
     "understanding": ("Understanding", "What does it look at?"),
     "reliability": ("Reliability", "When does it fail?"),
     "bias": ("Bias", "Did it learn a shortcut?"),
+    "shift": ("Shift", "Does it hold on the new images?"),
 }
 
 

@@ -18,11 +18,16 @@ def aligned(rows: Sequence[Sequence[str]], *, numeric: int = 0) -> str:
 
 def as_csv(rows: Iterable[Sequence[str]], separator: str = ",") -> str:
     text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows([_inert(cell) for cell in row] for row in rows)
+    csv.writer(text, delimiter=separator).writerows([as_cell(cell) for cell in row] for row in rows)
     return text.getvalue()
 
 
-def _inert(cell: str) -> str:
+def from_cell(cell: str) -> str:
+    """The reverse of `as_cell`."""
+    return cell[1:] if cell.startswith("'") and as_cell(cell[1:]) == cell else cell
+
+
+def as_cell(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it text."""
     formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
     return f"'{cell}" if formula and not re.fullmatch(r"-|[+-][\d.,]+([eE][+-]?\d+)?%?", cell) else cell

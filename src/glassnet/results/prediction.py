@@ -1,6 +1,7 @@
 """What a model says about its inputs."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,6 +64,14 @@ class Prediction(Answers):
 
     def columns(self) -> dict[str, Sequence[Any]]:
         return {"label": self.labels, "probability": self.probabilities.max(1).tolist()}
+
+    def mix(self) -> str:
+        """How often each class was the answer. A mix that is unlike the real one is the first sign of a shift."""
+        counts = Counter(self.labels).most_common()
+        listed = [f"{name} {count:,} ({count / len(self.inputs):.0%})" for name, count in counts[:10]]
+        return f"Answers for {len(self.inputs):,}: {', '.join(listed)}" + f" and {len(counts) - 10} more classes" * (
+            len(counts) > 10
+        )
 
     def text(self) -> str:
         rows = self.to_dict()["predictions"]

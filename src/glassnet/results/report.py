@@ -72,7 +72,8 @@ class Report:
     def failures(self, checks: str | Sequence[str]) -> list[Finding]:
         """Of the checks with these names or prefixes, those that found a problem or reached no verdict.
 
-        `all` means every check that ran and is not advisory. Those that lacked a model are passed over.
+        `all` means every check that ran and is not advisory. Those that lacked a model, new images or labels are
+        passed over.
         """
         checks = checks.split(",") if isinstance(checks, str) else checks
         wanted = matching(checks, [*(finding.check for finding in self.findings), *self.settings.get("absent", ())])
@@ -109,14 +110,16 @@ class Report:
 
 
 def decision(findings: Sequence[Finding]) -> Decision:
-    """`fail` on any problem; else `unproven` while a shortcut check is inconclusive; else `pass`."""
+    """`fail` on any problem; else `unproven` while a shortcut or shift check is inconclusive; else `pass`."""
     if any(f.counts and f.status == "problem" for f in findings):
         return "fail"
-    return "unproven" if undecided_shortcuts(findings) else "pass"
+    return "unproven" if undecided(findings) else "pass"
 
 
-def undecided_shortcuts(findings: Sequence[Finding]) -> list[Finding]:
-    return [f for f in findings if f.counts and f.status == "inconclusive" and f.check.startswith("shortcut.")]
+def undecided(findings: Sequence[Finding]) -> list[Finding]:
+    return [
+        f for f in findings if f.counts and f.status == "inconclusive" and f.check.startswith(("shortcut.", "shift."))
+    ]
 
 
 def report_paths(path: PathLike, inputs: Sequence[object] = ()) -> tuple[Path, Path]:

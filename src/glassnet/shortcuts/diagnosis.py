@@ -27,14 +27,16 @@ class Diagnosis:
     def names(self) -> list[str]:
         return [*self.edits, *CUES]
 
+    def cue(self, name: str) -> Cue:
+        return (
+            Custom(name, self.edits[name], self.pool)
+            if name in self.edits
+            else CUES[name].learn(self.pool, self.survey)
+        )
+
     def of(self, name: str, threshold: float = THRESHOLD) -> Reliance:
         if (name, threshold) not in self._done:
-            cue = (
-                Custom(name, self.edits[name], self.pool)
-                if name in self.edits
-                else CUES[name].learn(self.pool, self.survey)
-            )
-            self._done[name, threshold] = self._untangled(self._measured(cue, threshold), threshold)
+            self._done[name, threshold] = self._untangled(self._measured(self.cue(name), threshold), threshold)
         return self._done[name, threshold]
 
     def _measured(self, cue: Cue, threshold: float) -> Reliance:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from glassnet.classifier import Classifier
+from glassnet.data import Dataset
 from glassnet.errors import InputError
 from glassnet.files import PathLike, all_or_none, check_output
 from glassnet.intervals import proportion, rate, ratio
@@ -20,9 +21,13 @@ from glassnet.shortcuts.pool import Pool
 from glassnet.shortcuts.swap import Swaps, swap_test, trials_for
 
 GAP_LEFT = 0.1  # a repair is whole if no cue is worth more accuracy than this, nor half of what it was
-COST = 0.15  # and if it cost less ordinary accuracy than this
+MAX_COST = 0.1  # of ordinary accuracy, without a gain on real images
 HELPED = 0.05
 EXAMPLES = 6
+VERIFY = (
+    "To verify it, label a few dozen images from where the model will run (glassnet label), and audit both models with "
+    "--new and --labels."
+)
 
 Outcome = Literal["repaired", "partial", "failed", "nothing to repair"]
 
@@ -36,14 +41,19 @@ class Repair:
     cues: tuple[str, ...] = field(repr=False)
     before: dict[str, Any] = field(repr=False)
     after: dict[str, Any] = field(repr=False)
-    examples: tuple[tuple[Panel, Panel], ...] = field(default=(), repr=False)  # an edited image, before and after
+    examples: tuple[tuple[Panel, Panel], ...] = field(default=(), repr=False)  # an image, before and after
+    verified_on: Literal["real", "edits", "none"] = "edits"  # what it was judged on; `none` is the teacher's labels
+    more_labels: int = field(default=0, repr=False)  # of the new images, that would help
 
     @property
     def changed(self) -> bool:
         return self.status in ("repaired", "partial")
 
     def to_dict(self) -> dict[str, Any]:
-        parts = {name: getattr(self, name) for name in ("status", "summary", "method", "before", "after")}
+        parts = {
+            name: getattr(self, name)
+            for name in ("status", "verified_on", "summary", "method", "before", "after", "more_labels")
+        }
         return {**parts, "cues": list(self.cues), "cost": self.before["accuracy"] - self.after["accuracy"]}
 
     @all_or_none()
@@ -57,6 +67,8 @@ class Repair:
 
     def _bars(self) -> dict[str, tuple[float, float]]:
         bars = {"ordinary images": (self.before["accuracy"], self.after["accuracy"])}
+        if "new" in self.after:
+            bars["new images"] = self.before["new"]["accuracy"], self.after["new"]["accuracy"]
         for name in self.cues:
             bars[f"another class's {name}"] = (
                 self.before["cues"][name]["swapped"],
@@ -77,10 +89,12 @@ def unchanged(pool: Pool, doubts: Mapping[str, str]) -> Repair:
         f" The {name} test reached no verdict: {doubt}." for name, doubt in doubts.items()
     )
     figures = _figures(pool, pool.logits, {})
-    return Repair("nothing to repair", summary, pool.clf, "unchanged", (), figures, figures)
+    return Repair("nothing to repair", summary, pool.clf, "unchanged", (), figures, figures, verified_on="none")
 
 
-def compare(pool: Pool, cues: Mapping[str, Cue], repaired: Classifier, method: str) -> Repair:
+def compare(
+    pool: Pool, cues: Mapping[str, Cue], repaired: Classifier, method: str, max_cost: float = MAX_COST
+) -> Repair:
     """The same swap trials for both models, with donors from these images alone."""
     trials = {name: trials_for(cue, pool, 400, among=cue.accused) for name, cue in cues.items()}
     if lacking := [name for name in cues if len(trials[name][0]) == 0]:
@@ -101,25 +115,31 @@ def compare(pool: Pool, cues: Mapping[str, Cue], repaired: Classifier, method: s
         f"With another class's {what}, accuracy goes from {percent(old)} to {percent(new)}; on ordinary images, "
         f"from {percent(before['accuracy'])} to {percent(after['accuracy'])} ({len(pool):,} images not trained on)."
     )
-    affordable = before["accuracy"] - after["accuracy"] < COST
+    first = max(cues, key=lambda name: before["cues"][name]["gap"])
+    advice, cost = cues[first].advice, before["accuracy"] - after["accuracy"]
+    if cost > max_cost + 1e-9:
+        summary = (
+            f"The repair failed: it costs {100 * cost:.0f} points of ordinary accuracy, with no gain on real images to "
+            f"show for it. {numbers} {advice}; or give real images as --new; or accept the cost with --max-cost."
+        )
+        return Repair("failed", summary, pool.clf, "unchanged", tuple(cues), before, after)
     gained = new > old if gone else new >= old + HELPED
-    if not gained and not (affordable and all(_weakened(swaps[0][name], swaps[1][name]) for name in cues)):
+    if not gained and not (all(_weakened(swaps[0][name], swaps[1][name]) for name in cues)):
         summary = (
             f"The repair failed: the model still relies on the {what}, and is returned unchanged. "
-            f"{next(iter(cues.values())).advice}, and train again."
+            f"{advice}, and train again."
         )
         return Repair("failed", summary, pool.clf, "unchanged", tuple(cues), before, before)
     if not gained:
-        opening = "Only partly repaired: the reliance is weaker, but these images show no gain in accuracy"
+        opening = "only partly repaired: the reliance is weaker, but these images show no gain in accuracy"
     elif not gone:
-        opening = "Only partly repaired: some reliance is left"
+        opening = "only partly repaired: some reliance is left"
     else:
-        opening = "Repaired" if affordable else "Only partly repaired, at a high cost"
-    first = next(iter(cues))
+        opening = "repaired"
     examples = _examples(pool, cues[first], swaps[0][first], swaps[1][first])
     return Repair(
-        "repaired" if gained and gone and affordable else "partial",
-        f"{opening} ({method}). {numbers}",
+        "repaired" if gained and gone else "partial",
+        f"Judged on our own edits alone, and so unverified: {opening} ({method}). {numbers} {VERIFY}",
         repaired,
         method,
         tuple(cues),
@@ -143,7 +163,6 @@ def _weakened(before: Swaps, after: Swaps) -> bool:
 
 
 def _figures(pool: Pool, logits: np.ndarray, swaps: Mapping[str, Swaps]) -> dict[str, Any]:
-    ordinary = proportion(logits.argmax(1) == pool.labels)
     cues: dict[str, dict[str, Any]] = {}
     for name, trials in swaps.items():
         control, swapped, gap = trials.right(trials.control), trials.right(trials.swapped), trials.gap()
@@ -156,15 +175,17 @@ def _figures(pool: Pool, logits: np.ndarray, swaps: Mapping[str, Swaps]) -> dict
             "worst_group": float(min(groups)),
             "n": gap.n,
         }
-    return {
-        "accuracy": ordinary.value,
-        "interval": [ordinary.low, ordinary.high],
-        "n": ordinary.n,
-        "split": pool.images.data.split_names(),
+    return ordinary_figures(pool.images.data, logits) | {
         "gap": max((cue["gap"] for cue in cues.values()), default=None),
         "worst_group": min((cue["worst_group"] for cue in cues.values()), default=None),
         "cues": cues,
     }
+
+
+def ordinary_figures(data: Dataset, logits: np.ndarray) -> dict[str, Any]:
+    found = proportion(logits.argmax(1) == data.labels)
+    figures = {"accuracy": found.value, "interval": [found.low, found.high], "n": found.n, "split": data.split_names()}
+    return figures | {"gap": None, "worst_group": None, "cues": {}}
 
 
 def _examples(pool: Pool, cue: Cue, before: Swaps, after: Swaps) -> tuple[tuple[Panel, Panel], ...]:

@@ -125,4 +125,4 @@ def _intact(swaps: Swaps) -> bool:
     """An edit that wrecks the model by itself proves nothing about the cue."""
     chance = 1 / len(np.unique(swaps.labels))
     before, after = (swaps.right(answers).mean() - chance for answers in (swaps.original, swaps.control))
-    return bool(after >= INTACT * before)
+    return bool(after >= min(INTACT * before, before - 0.02))  # a model at chance has nothing to lose

@@ -19,28 +19,17 @@ from glassnet.randomness import generator
 from glassnet.shortcuts.cue import Cue
 from glassnet.shortcuts.pool import Pool
 from glassnet.training import Examples, fit, optimizers
-from glassnet.training.augment import jitter
+from glassnet.training.augment import AUGMENTATIONS, jitter
+from glassnet.training.budget import images_seen, is_large
 from glassnet.training.head import drift, fit_head
 from glassnet.training.loop import Diverged
 from glassnet.training.scores import accuracy
 
-OPERATIONS = 2e13  # for one run of training: a few minutes on two cores
-FEWEST_SEEN, MOST_SEEN = 1500, 20_000  # images shown in that run
 FINE_TUNING_SEEN = 5000
 RETRAIN_FROM = 300  # on fewer images, a large model would only forget what it knew
 HEAD_COPIES = 3000  # edited images that the last layer is fitted to, up to eight of each
 PENALTIES = (1000.0, 100.0, 10.0, 1.0)
 PAIRED_PENALTIES = PENALTIES[:2]  # memorised images always favour the weakest, which fits what the edit left behind
-
-
-def images_seen(clf: Classifier) -> int:
-    """How many images the budget pays for. A backward pass costs about two forward ones."""
-    return int(np.clip(OPERATIONS / (3 * max(clf.operations, 1)), FEWEST_SEEN, MOST_SEEN))
-
-
-def is_large(clf: Classifier) -> bool:
-    """Whether training all of it takes minutes. On thumbnails its weights, not the images, make the cost."""
-    return images_seen(clf) < MOST_SEEN or clf.summary().parameters > 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +38,7 @@ class Retraining:
     fitting: Pool
     choosing: Pool  # never trained on; it picks the penalty, the epoch and the depth
     thorough: bool = False
+    kinds: tuple[str, ...] = tuple(AUGMENTATIONS)  # of augmentation
 
     def candidates(self) -> Iterator[tuple[str, Classifier]]:
         """Each starts from the one before, and is made only if it is asked for."""
@@ -148,7 +138,7 @@ class Retraining:
             batch_size=16 if gentle else 48,
             seed=pool.seed,
             forward=forward,
-            perturb=lambda batch, _: jitter(batch),
+            perturb=lambda batch, _: jitter(batch, self.kinds),
             fine_tune=gentle,
         )
         if history.interrupted:

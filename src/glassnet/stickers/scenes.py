@@ -11,10 +11,10 @@ from torch.nn import functional as F
 
 from glassnet.data import Decoded
 from glassnet.data.mask_files import read_mask
+from glassnet.data.photos import THUMBNAIL
 from glassnet.errors import InputError
 from glassnet.masks import object_masks
 from glassnet.masks.backdrop import has_backdrop, middle
-from glassnet.masks.finding import THUMBNAIL
 
 DISC = 0.38  # of the side: the radius of the object in a tight crop
 SHARED = 0.8  # of the photos, in which a place must lie on the object

@@ -9,13 +9,14 @@ import torch
 from glassnet.classifier import Classifier
 from glassnet.data import Decoded
 from glassnet.data.decoded import chunks
+from glassnet.intervals import proportion
 from glassnet.progress import note
 from glassnet.results import History
 from glassnet.tasks.image_starts import Start
 from glassnet.training.augment import AUGMENTATIONS, move
 
 TRIED = 256  # images on which an augmentation is doubted
-MISTAKES, TOLD, CHANGED = 0.02, 0.4, 0.2  # shares: of the hold-out, of the variance in brightness, of the answers
+MISTAKES, TOLD, CHANGED = 0.05, 0.4, 0.2  # shares: of the hold-out, of the variance in brightness, of the answers
 
 
 def with_fitting_augmentation(
@@ -30,7 +31,7 @@ def with_fitting_augmentation(
     kinds = list(AUGMENTATIONS)
     for kind, is_doubtful in DOUBTS.items():
         clf = model.classifier(device)
-        if (clf.score(choosing).argmax(1) != choosing.data.labels).mean() < MISTAKES or history.interrupted:
+        if proportion(clf.score(choosing).argmax(1) != choosing.data.labels).high < MISTAKES or history.interrupted:
             break
         if is_doubtful(clf, images, choosing):
             note(f"{kind.capitalize()} the images may change their label. Training again without it.")

@@ -30,4 +30,4 @@ def _manifest_headers(top: list[list[str]]) -> set[str]:
     rows = [set(map(plain, row)) for row in filter(full_among(top), top)]
     if any(names_image(cell) for row in top for cell in row):
         return next((row for row in rows if row & set(IMAGE)), set())
-    return rows[0] if rows and rows[0] & {"image", "images", "image path"} else set()
+    return rows[0] if rows and rows[0] & {"image", "images", "image path", "image name", "image file"} else set()

@@ -1,0 +1,217 @@
+"""The model on new images, as findings."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from glassnet.auditing.evidence import Evidence
+from glassnet.auditing.wording import bar, count, figure, joined
+from glassnet.confounds import Survey
+from glassnet.confounds.colours import border_tint
+from glassnet.confounds.words import words_for
+from glassnet.data.dataset import rank_in_class
+from glassnet.errors import Unsupported
+from glassnet.intervals import Estimate, difference, less, proportion
+from glassnet.render.exhibits import Bars, Card, Gallery, Table, Tile
+from glassnet.render.page import percent
+from glassnet.results import Finding
+from glassnet.shift import Shift
+from glassnet.shift.difference import disagreements, moves, separability, unfamiliarity
+from glassnet.shift.selection import estimated, representing
+from glassnet.status import decide, worst
+
+ONE_CLASS = 2.5  # times the threshold: a class has few images, and its answers are themselves a selection
+NAMED = 0.4  # the skill or gap from which a difference is put into words
+SHOWN = 8
+LABEL_SOME = (
+    "Only labels can tell what this costs. Run glassnet label, then audit again with --labels, or mend the model "
+    "with glassnet repair --new."
+)
+MORE = "Audit with more images, new and old."
+
+
+def images(evidence: Evidence, threshold: float) -> Finding:
+    shift = evidence.shift
+    skills = separability(shift)
+    limits = {c: threshold if c is None else min(ONE_CLASS * threshold, 1) for c in skills}
+    statuses = {c: decide(skill, limits[c], tests=len(skills)) for c, skill in skills.items()}
+    status, apart = worst(statuses.values()), [c for c in skills if c is not None and statuses[c] == "problem"]
+    scope = None if statuses[None] == status else max(skills, key=lambda c: (statuses[c] == status, skills[c].value))
+    among = "with the same answer" if scope is None else f"that are both called “{evidence.name(scope)}”"
+    told = (
+        f"Given a new image and an old one {among}, a probe picks the new one {percent((1 + skills[scope].value) / 2)} "
+        "of the time, where chance is 50%."
+    )
+    opening = {"problem": "The new images differ from the old.", "ok": "The new images look like the old."}
+    how = _in_words(evidence, shift, scope) if status == "problem" else []
+    strange = np.argsort(-unfamiliarity(shift), kind="stable")
+    by_class = [bar(evidence.name(c), skills[c], c in apart) for c in skills if c is not None]
+    return Finding(
+        status=status,
+        **figure(skills[scope]),
+        classes=tuple(evidence.classes[c] for c in apart),
+        summary=" ".join([opening.get(status, "These images are too few to tell."), told, *how]),
+        advice=_advice(shift, status),
+        measure="Skill at telling new from old",
+        rule=(
+            f"Skill is 0% at chance and 100% if perfect. A problem from {percent(threshold)}, or from "
+            f"{percent(min(ONE_CLASS * threshold, 1))} within one predicted class."
+        ),
+        split=f"new and {shift.reference.data.split_names()}",
+        details={
+            "features": "dinov2" if shift.has_teacher else "own",
+            "by_class": {evidence.classes[c]: asdict(skill) for c, skill in skills.items() if c is not None},
+            "differences": how,
+            "least_familiar": [shift.new.data.path(row) for row in strange[:50]],
+        },
+        exhibits=[
+            _side_by_side(evidence, shift),
+            _gallery(evidence, "The least familiar new images", strange),
+            *[Bars("Skill within each predicted class", by_class)] * bool(by_class),
+        ],
+    )
+
+
+def _advice(shift: Shift, status: str) -> str:
+    labelled = "If the labelled images show a loss, mend it with glassnet repair."
+    return {"problem": labelled if shift.labelled.any() else LABEL_SOME, "inconclusive": MORE}.get(status, "")
+
+
+def _in_words(evidence: Evidence, shift: Shift, label: int | None) -> list[str]:
+    """Old and new are surveyed as two classes, among the images with the answer `label` if there is one."""
+    old, new = ((z.argmax(1) == label) | (label is None) for z in (shift.reference_logits, shift.logits))
+    survey = Survey.of(shift.two_sides(old, new), seed=evidence.seed)
+    words = words_for(survey, evidence.device, wanted=evidence.words)[0]
+    sentences = []
+    for found in [a for a in (words.attributes if words else []) if decide(a.gap, NAMED) == "problem"][:2]:
+        (inside, rest), (own, other) = map(percent, found.rates), ("old", "new")[:: 1 - 2 * found.label]
+        sentences.append(f"{inside} of the {own} images look like {found.phrase.whole}; {rest} of the {other}.")
+    tells = {view for view, skills in survey.skills.items() if decide(skills[None], NAMED) == "problem"}
+    tint = border_tint(survey.glances.thumbnails / np.float32(255), survey.data.labels, 1)
+    if tint.words and tells & {"border", "histogram"}:
+        sentences.append(f"The new ones are {tint.words} {'all over' if tint.all_over else 'at the edge'}.")
+    kinds = ["sharpness or noise"] * ("grain" in tells) + (survey.telling_file_facts if "file" in tells else [])
+    return sentences + [f"They differ in {joined(kinds)}."] * bool(kinds)
+
+
+def answers(evidence: Evidence, threshold: float) -> Finding:
+    shift = evidence.shift
+    moved, (new, old), said = moves(shift), disagreements(shift), shift.logits.argmax(1)
+    sizes, rise = {c: _size(move) for c, move in moved.items()}, difference(new, old)
+    tests = len(moved) + 1
+    label = max(moved, key=lambda c: (round(sizes[c].value, 9), moved[c].value))
+    mix, teacher = (
+        worst(decide(size, threshold, tests=tests) for size in sizes.values()),
+        decide(rise, threshold, tests=tests),
+    )
+    status, split = worst([mix, teacher]), shift.reference.data.split_names()
+    before = shift.reference_logits.argmax(1)
+    summary = (
+        f"{(said == label).sum():,} of the {len(said):,} new images are called “{evidence.name(label)}”; "
+        f"of the old ones, {percent((before == label).mean())}."
+        + " Either the model fails here, or the classes really are mixed otherwise."
+        * (mix == "problem")
+        + f" A probe on {'DINOv2' if shift.has_teacher else 'its own features'} disagrees with the model about "
+        f"{percent(new.mean())} of the new images, and {percent(old.mean())} of the old."
+    )
+    ranked = sorted(moved, key=lambda c: -sizes[c].value)
+    rows = [[evidence.name(c), percent((before == c).mean()), percent((said == c).mean())] for c in ranked[:20]]
+    by_mix = mix == status
+    title, shown = (
+        (f"New images called “{evidence.name(label)}”", said == label) if by_mix else ("Where the probe disagrees", new)
+    )
+    return Finding(
+        status=status,
+        **figure(replace(sizes[label] if by_mix else rise, n=len(said))),
+        classes=tuple(evidence.classes[c] for c in ranked if decide(sizes[c], threshold, tests=tests) == "problem"),
+        summary=summary,
+        advice=_advice(shift, status),
+        measure="Largest move in a class's share of the answers" if by_mix else "Rise in disagreement with the probe",
+        rule=(
+            f"A problem if a class's share of the answers moves by {percent(threshold)}, or the probe's disagreement "
+            "rises as much. Neither says what the accuracy is."
+        ),
+        split=f"new and {split}",
+        details={
+            "mix": {
+                evidence.classes[c]: {"old": float((before == c).mean()), "new": float((said == c).mean())}
+                for c in ranked
+            },
+            "disagreement": {"old": float(old.mean()), "new": float(new.mean())},
+        },
+        exhibits=[
+            *[_gallery(evidence, title, np.flatnonzero(shown))] * bool(shown.any()),
+            Table("The mix of answers", ["Class", "Old images", "New images"], rows),
+        ],
+    )
+
+
+def _size(move: Estimate) -> Estimate:
+    size = move if move.value >= 0 else move.below(0)
+    return Estimate(size.value, size.low, max(size.high, -size.low), size.n)
+
+
+def accuracy(evidence: Evidence, threshold: float) -> Finding:
+    shift = evidence.shift
+    if not shift.labelled.any():
+        raise Unsupported("None of the labelled new images could be read.")
+    rows, said = np.flatnonzero(shift.labelled), shift.logits.argmax(1)
+    hits, labels = said[rows] == shift.labels[rows], shift.labels[rows]
+    new, old = estimated(hits, representing(shift)), proportion(evidence.predicted == evidence.labels)
+    status = decide(less(old, new), threshold)
+    how = (
+        f"That is from {count(len(rows), 'labelled image')}, each weighted by the unlabelled ones that it is like. It "
+        "holds if they were chosen by glassnet label or at random, and not for being hard or easy."
+    )
+    mistakes = rows[~hits][np.argsort(rank_in_class(labels[~hits]), kind="stable")]
+    recalls = {int(c): proportion(hits[labels == c]) for c in np.unique(labels)}
+    return Finding(
+        status=status,
+        **figure(new),
+        control=old.value,
+        summary=(
+            f"On the new images the model gets {'' if shift.labelled.all() else 'about '}{percent(new.value)} right "
+            f"({percent(new.low)} to {percent(new.high)}), against {percent(old.value)} on the old. "
+            + how
+            * (not shift.labelled.all())
+        ).strip(),
+        advice={
+            "problem": "Run glassnet repair with the same --new and --labels.",
+            "inconclusive": "Label more: run glassnet label again with a larger --count.",
+        }.get(status, ""),
+        measure="Accuracy on the new images",
+        rule=f"A problem if it is {percent(threshold)} below that on the old images, which is the control.",
+        split="new",
+        details={
+            "labelled": len(rows),
+            "plain": float(hits.mean()),
+            "by_class": {evidence.classes[c]: asdict(r) for c, r in recalls.items()},
+        },
+        exhibits=[
+            *[_gallery(evidence, "Mistakes on the new images", mistakes)] * (not hits.all()),
+            Bars("Recall of each class", [bar(evidence.name(c), recall) for c, recall in list(recalls.items())[:100]]),
+        ],
+    )
+
+
+def _gallery(evidence: Evidence, title: str, rows: np.ndarray) -> Gallery:
+    shift, cards = evidence.shift, []
+    for row in rows[:SHOWN]:
+        photo, said = evidence.whole_photo(shift.new.data.sources[row]), int(shift.logits[row].argmax())
+        tile = Tile(photo, f"A new image. The model says {evidence.name(said)}.", f"called {evidence.name(said)}")
+        if shift.labelled[row]:
+            tile = evidence.tile(photo, f"labelled {evidence.name(shift.labels[row])}", shift.labels[row], said)
+        cards.append(Card([tile], source=shift.new.data.names[row]))
+    return Gallery(title, cards)
+
+
+def _side_by_side(evidence: Evidence, shift: Shift) -> Gallery:
+    cards, said = [], np.bincount(shift.logits.argmax(1))
+    for label in np.argsort(-said, kind="stable")[: min(np.count_nonzero(said), 6)]:
+        for name, side, logits in (("Old", shift.reference, shift.reference_logits), ("New", shift.new, shift.logits)):
+            rows = np.flatnonzero(logits.argmax(1) == label)
+            rows = rows[np.unique(np.linspace(0, len(rows) - 1, min(len(rows), 4)).astype(int))]
+            title = f"{name} images called {evidence.name(label)}"
+            tiles = [Tile(evidence.whole_photo(source), f"{title}: one of them.") for source in side.data.sources[rows]]
+            cards += [Card(tiles, title)] * bool(tiles)
+    return Gallery("Old and new, side by side", cards, shown=4)
