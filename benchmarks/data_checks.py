@@ -13,7 +13,7 @@ from PIL import Image
 from torch import nn
 
 import glassnet as gn
-from glassnet.data.photos import open_photo
+from glassnet.data.images.photos import open_photo
 
 
 def copied(source, draws):

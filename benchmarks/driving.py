@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 import glassnet as gn
+from glassnet.core.randomness import generator
 from glassnet.lessons.driving import Learner, RoadEnv
 from glassnet.lessons.driving.lesson import pilot
 from glassnet.lessons.driving.rides import ride_along
 from glassnet.lessons.driving.trials import journey, standard_recoveries
 from glassnet.lessons.driving.van import FPS, MILE, STRIDE
-from glassnet.randomness import generator
 
 
 def real_time_factor(learner, *, learning):

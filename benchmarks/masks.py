@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 import glassnet as gn
-from glassnet.classifier.devices import pick_device
-from glassnet.data import Dataset, Decoded, Frame
-from glassnet.data.mask_files import given_masks
-from glassnet.masks import object_masks
+from glassnet.data import Dataset, Frame, ImageStore
+from glassnet.data.images.mask_files import given_masks
+from glassnet.models.classifier.devices import pick_device
+from glassnet.models.masks import object_masks
 
 if __name__ == "__main__":
     root, frame = Path(sys.argv[1]), Frame((224, 224))
@@ -27,6 +27,6 @@ if __name__ == "__main__":
     }
     for name, (data, folder, values) in sets.items():
         truth = given_masks(gn.read_data(data, masks=folder, mask_values=values), frame)
-        found = object_masks(Decoded.of(data, frame), pick_device()).objects
+        found = object_masks(ImageStore.of(data, frame), pick_device()).objects
         overlap = (found & truth).sum((1, 2)) / (found | truth).sum((1, 2))
         print(f"{name}: mean IoU {overlap.mean():.3f}, median {np.median(overlap):.3f}, n = {len(data)}", flush=True)

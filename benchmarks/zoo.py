@@ -20,7 +20,7 @@ from torch import nn
 
 import glassnet as gn
 from glassnet.lessons.textured_digits import textured_digits
-from glassnet.training.head import fit_head
+from glassnet.models.training.head import fit_head
 
 SIDE = 64
 WIDTHS = {"hidden_size": 96, "num_hidden_layers": 3, "num_attention_heads": 3, "intermediate_size": 192}

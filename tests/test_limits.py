@@ -14,7 +14,7 @@ import torch
 from openpyxl import Workbook
 
 import glassnet as gn
-from glassnet.data.rows import read_splits
+from glassnet.data.tables.rows import read_splits
 
 
 def refused(call, message):
@@ -55,9 +55,8 @@ def net(name, **options):
     ],
 )
 def test_sizes_in_a_model_files_metadata(tmp_path, header):
-    from transformers import ViTForImageClassification  # noqa: F401 (its import is not what is measured)
-
     import glassnet.tasks.translation  # noqa: F401
+    from transformers import ViTForImageClassification  # noqa: F401 (its import is not what is measured)
 
     header = {"format": 1, "task": "image", "preprocess": {"size": 28}, "classes": None, **header}
     safetensors.torch.save_file({"w": torch.zeros(1)}, tmp_path / "m.safetensors", {"glassnet": json.dumps(header)})

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import glassnet as gn
-from glassnet.classifier import Classifier
-from glassnet.data.pairs import read_pairs
-from glassnet.data.photos import open_photo
-from glassnet.data.rows import read_splits
-from glassnet.nets import NETS
+from glassnet.data.images.photos import open_photo
+from glassnet.data.tables.rows import read_splits
+from glassnet.models.classifier import Classifier
+from glassnet.models.nets import NETS
+from glassnet.tasks.text.pairs import read_pairs
 
 CELLS = st.text(st.characters(exclude_categories=["Cs", "Cc"], include_characters="\n\t"), max_size=8).map(str.strip)
 SEEDS = st.integers(0, 2**32 - 1)

@@ -12,8 +12,8 @@ from samples import PLAIN, Small, Then, pixels, write_image
 from torch import nn
 
 import glassnet as gn
-from glassnet.data.clips import read_clip
-from glassnet.results.regression import root_mean_square
+from glassnet.tasks.regression import root_mean_square
+from glassnet.tasks.video.clips import read_clip
 
 
 class Unfolding(nn.Module):

@@ -17,7 +17,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import glassnet as gn
-from glassnet.data import Decoded
+from glassnet.data import ImageStore
 
 SETS, NETWORKS = ("covid_vs_children", "bar", "isic"), ("resnet", "mobilenet")
 DRAWS = 3  # of new images for the audit, in each run
@@ -57,7 +57,7 @@ def random_labels(clf, data, new, scored, draws):
     """The baseline: the last layer fitted again, with ten labels a class drawn at random added to the training data."""
 
     def features(images):
-        batches = Decoded.of(images, clf.frame).batches(64, "")
+        batches = ImageStore.of(images, clf.frame).batches(64, "")
         return np.vstack([clf.activations(pixels, clf.head, entering=True).flatten(1) for _, pixels in batches])
 
     old, few = data[data.splits == "train"], new[draws.permutation(len(new))[: 10 * len(new.classes)]]

@@ -11,7 +11,7 @@ from planting import MAKERS
 import glassnet as gn
 from glassnet.data import Dataset
 from glassnet.data.dataset import rank_in_class
-from glassnet.data.photos import open_photo
+from glassnet.data.images.photos import open_photo
 
 SETUPS = [  # images, classes, network, agreement, whether every class has a cue of its own
     ("digits", 2, "cnn", 1.0, False),

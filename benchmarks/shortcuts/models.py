@@ -7,9 +7,9 @@ from sklearn.linear_model import LogisticRegression
 from torch.nn import functional as F
 
 import glassnet as gn
-from glassnet.nets.cnn import cnn
-from glassnet.nets.lee import lee
-from glassnet.randomness import seeded
+from glassnet.core.randomness import seeded
+from glassnet.models.nets.cnn import cnn
+from glassnet.models.nets.lee import lee
 
 
 def train(net, data, seed):

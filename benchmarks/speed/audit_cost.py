@@ -20,7 +20,7 @@ import timm
 import torch
 
 import glassnet as gn
-from glassnet.masks.embeddings import dinov2
+from glassnet.models.encoders.dinov2 import dinov2
 
 NAME, PHOTOS = "resnet18.a1_in1k", 200
 

@@ -14,7 +14,7 @@ import images
 import mnist
 import torch
 
-from glassnet.classifier import fast_runner
+from glassnet.models.classifier import fast_runner
 
 JOBS = {
     "grad-cam": images.grad_cam,

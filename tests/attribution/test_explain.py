@@ -8,7 +8,7 @@ from torch import nn
 
 import glassnet as gn
 from glassnet.attribution import METHODS
-from glassnet.errors import Unsupported
+from glassnet.core.errors import Unsupported
 
 
 def test_a_linear_models_saliency_is_its_weights():

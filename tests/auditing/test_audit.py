@@ -8,7 +8,7 @@ from torch import nn
 
 import glassnet as gn
 from glassnet.auditing import CHECKS
-from glassnet.data.arrays import from_arrays
+from glassnet.data.images.arrays import from_arrays
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ import torch
 
 import glassnet as gn
 from glassnet.auditing import CHECKS
-from glassnet.auditing.running import verdict
-from glassnet.data.arrays import from_arrays
+from glassnet.auditing.runner import verdict
+from glassnet.data.images.arrays import from_arrays
 
 Y, X = np.mgrid[:28, :28]
 

@@ -7,7 +7,7 @@ import pytest
 from samples import write_folders
 
 import glassnet as gn
-from glassnet.intervals import difference
+from glassnet.core.intervals import difference
 
 
 def reader(pixels):

@@ -12,8 +12,8 @@ from skimage import data as photos
 from torch import nn
 
 import glassnet as gn
-from glassnet.data.arrays import from_arrays
-from glassnet.data.corruptions import CORRUPTIONS
+from glassnet.data.images.arrays import from_arrays
+from glassnet.data.images.corruptions import CORRUPTIONS
 
 DIGITS = gn.read_data("digits")
 
@@ -66,7 +66,7 @@ def test_the_temperature_undoes_a_known_scaling(scale, status):
 def test_many_logits_are_judged_in_blocks_with_the_same_result(digits_model, monkeypatch):
     clf, data = digits_model.classifier, replace(DIGITS, splits=np.full(len(DIGITS), "test"))
     whole = gn.audit(clf, data, only="calibration,data.labels")
-    for module in ("graded", "calibration"):
+    for module in ("scorecard", "model.calibration"):
         monkeypatch.setattr(f"glassnet.auditing.{module}.BLOCK", 10_000)
     parts = gn.audit(clf, data, only="calibration,data.labels")
     assert parts["data.labels"].details == whole["data.labels"].details

@@ -12,7 +12,7 @@ from samples import pixels, write_folders, write_image
 
 import glassnet as gn
 from glassnet.attribution import METHODS
-from glassnet.tasks import hardening
+from glassnet.tasks.image import adversarial_training
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def test_help_imports_no_torch():
 def test_the_demo_exposes_its_shortcut_offline(tmp_path):
     """The repair stops at its first depth, or rounding would decide whether this takes one minute or two."""
     offline = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty")}
-    code = "from glassnet import cli; from glassnet.shortcuts import repairing; repairing.NEAR = 1; cli.main()"
+    code = "from glassnet import cli; from glassnet.shortcuts.repair import api; api.NEAR = 1; cli.main()"
     command = [sys.executable, "-c", code, "demo", "--json", "--out", "demo"]
     printed = json.loads(subprocess.run(command, cwd=tmp_path, env=offline, capture_output=True, check=True).stdout)
     assert printed == json.loads((tmp_path / "demo/report.json").read_text())
@@ -65,7 +65,7 @@ def test_ctrl_c_keeps_the_best_model_and_any_earlier_one(run, folder, monkeypatc
             raise KeyboardInterrupt
         return pixels
 
-    monkeypatch.setattr(hardening, "jitter", interrupt)
+    monkeypatch.setattr(adversarial_training, "jitter", interrupt)
     if existing:
         Path("model.safetensors").write_text("earlier")
     status, out, _ = run("train", folder, "--json")
@@ -197,6 +197,6 @@ def test_offline_what_needs_an_encoder_is_skipped_and_the_rest_reports(model_fil
 
 
 def test_a_crashing_check_fails_the_command(run, model_file, monkeypatch):
-    monkeypatch.setattr("glassnet.auditing.adversarial.attack_rows", lambda *a, **k: 1 / 0)
+    monkeypatch.setattr("glassnet.auditing.model.adversarial.attack_rows", lambda *a, **k: 1 / 0)
     assert run("audit", model_file, "digits", "--only", "adversarial")[0] == 3
     assert not Path("report.html").exists()

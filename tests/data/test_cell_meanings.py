@@ -8,9 +8,9 @@ import pytest
 from openpyxl import Workbook
 
 import glassnet as gn
-from glassnet.data.cells import days, first_year
 from glassnet.data.labels import spelled_alike
-from glassnet.data.rows import read_splits
+from glassnet.data.tables.cells import days, first_year
+from glassnet.data.tables.rows import read_splits
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from openpyxl import Workbook
 
 import glassnet as gn
-from glassnet.data.rows import read_splits
+from glassnet.data.tables.rows import read_splits
 
 ROWS = ["Partial,60,1.5", "Revision,70,2.25", "Partial,80,3"]
 

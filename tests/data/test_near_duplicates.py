@@ -3,9 +3,9 @@ import pytest
 from PIL import Image, ImageEnhance
 
 import glassnet as gn
-from glassnet.data import Decoded
-from glassnet.data.copies import THUMBNAIL, Thumbnails
+from glassnet.data import ImageStore
 from glassnet.data.holdout import hold_out, hold_out_images, repeated_rows
+from glassnet.data.images.near_duplicates import THUMBNAIL, Thumbnails
 
 EDITS = {
     "mirrored": lambda photo: photo.transpose(Image.Transpose.FLIP_LEFT_RIGHT),
@@ -38,7 +38,7 @@ def data_of(photos, labels):
 def test_edited_copies_are_found_and_strangers_are_not(edit):
     originals = scenes(100)
     data = data_of(originals + [EDITS[edit](photo) for photo in originals[:20]], np.arange(120) % 2)
-    groups = Thumbnails.of(Decoded.of(data, THUMBNAIL)).copies()
+    groups = Thumbnails.of(ImageStore.of(data, THUMBNAIL)).copies()
     assert (groups[:20] == groups[100:]).sum() >= 19 and len(set(groups[:100])) == 100
 
 
@@ -72,5 +72,5 @@ def test_a_table_of_repeated_rows_with_coin_flips_validates_at_chance():
 
 def test_a_handful_of_alike_images_are_no_copies():
     digits = gn.read_data("digits")
-    fours = Decoded.of(digits[np.flatnonzero(digits.labels == 4)[:9]], gn.Preprocess(size=12, channels=1).frame)
+    fours = ImageStore.of(digits[np.flatnonzero(digits.labels == 4)[:9]], gn.Preprocess(size=12, channels=1).frame)
     assert len(set(Thumbnails.of(fours).copies())) == 9

@@ -8,12 +8,12 @@ from PIL import Image, ImageOps
 from samples import write_image
 from torchvision import transforms
 
+from glassnet.core.errors import InputError
 from glassnet.data import Frame
-from glassnet.data.folders import image_files
-from glassnet.data.inputs import list_images, to_pixels
-from glassnet.data.mask_files import read_mask
-from glassnet.data.photos import Unreadable, open_photo
-from glassnet.errors import InputError
+from glassnet.data.images.folders import image_files
+from glassnet.data.images.inputs import list_images, to_pixels
+from glassnet.data.images.mask_files import read_mask
+from glassnet.data.images.photos import Unreadable, open_photo
 
 
 def test_exif_rotation_is_applied(tmp_path):

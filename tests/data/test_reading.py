@@ -7,9 +7,10 @@ from PIL import Image
 from samples import write_image
 
 import glassnet as gn
-from glassnet.data import Decoded, Frame, decoded
+from glassnet.data import Frame, ImageStore
 from glassnet.data.holdout import hold_out
-from glassnet.data.mask_files import given_masks
+from glassnet.data.images import store
+from glassnet.data.images.mask_files import given_masks
 
 
 def pairs(data):
@@ -35,11 +36,11 @@ def test_a_class_may_be_called_train(tmp_path):
 
 @pytest.mark.parametrize("budget", [0, 2**20])
 def test_bad_files_are_skipped_and_named_whether_stored_or_streamed(tmp_path, monkeypatch, budget):
-    monkeypatch.setattr(decoded, "MEMORY_BUDGET", budget)
+    monkeypatch.setattr(store, "MEMORY_BUDGET", budget)
     write_image(tmp_path / "a/1.png", (255, 0, 0))
     write_image(tmp_path / "b/3.png", (0, 0, 255))
     (tmp_path / "a/2.png").touch()
-    images = Decoded.of(gn.read_data(tmp_path), Frame((4, 4)))
+    images = ImageStore.of(gn.read_data(tmp_path), Frame((4, 4)))
     assert images.data.skipped == ({"path": str(tmp_path / "a/2.png"), "reason": "the file is empty"},)
     assert images.data.labels.tolist() == [0, 1]
     assert images.pixels(np.array([1, 0]))[:, :, 0, 0].tolist() == [[0, 0, 1], [1, 0, 0]]
@@ -148,5 +149,5 @@ def test_a_rotated_photos_mask_lies_on_its_object(tmp_path, orientation, drawn_u
     upright = stored.rotate({3: 180, 6: -90}[orientation], expand=True)
     (upright if drawn_upright else stored).save(tmp_path / "masks/1.png")
     data, frame = gn.read_data(tmp_path / "data", masks=tmp_path / "masks"), Frame((20, 20), 1)
-    bright = Decoded.of(data, frame).stored[0, 0] > 127
+    bright = ImageStore.of(data, frame).stored[0, 0] > 127
     assert np.mean(given_masks(data, frame)[0] == bright) > 0.99

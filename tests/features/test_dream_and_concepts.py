@@ -7,7 +7,7 @@ from samples import PLAIN, Small, Then, pixels
 from torch import nn
 
 import glassnet as gn
-from glassnet.data.arrays import from_arrays
+from glassnet.data.images.arrays import from_arrays
 
 
 @pytest.mark.parametrize(("channels", "size"), [(3, (53, 37)), (1, (37, 53)), (3, (5, 9))])

@@ -8,8 +8,8 @@ from samples import PLAIN, Small, Then, pixels, write_image
 from torch import nn
 
 import glassnet as gn
-from glassnet.classifier.stages import stages
 from glassnet.features.canvases import CANVASES
+from glassnet.models.classifier.stages import stages
 
 BARE = {"parameterisation": "pixels", "transforms": "none", "steps": 48}
 

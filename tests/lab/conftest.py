@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 
 from glassnet.lab import address, create_app, listen
-from glassnet.lab.serving import server_for
+from glassnet.lab.server import server_for
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 
 import glassnet as gn
 from glassnet.lab import Subject, create_labelling_app
-from glassnet.shift import Shift
-from glassnet.shift.label_file import LabelFile
+from glassnet.shortcuts.shift import Shift
+from glassnet.shortcuts.shift.label_file import LabelFile
 
 CHROMIUM = os.environ.get("GLASSNET_TEST_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
 PATIENCE = 90_000  # ms; a room's first visit trains its model

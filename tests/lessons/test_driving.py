@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 
 from glassnet.cli.drive import drive as command
-from glassnet.errors import InputError
+from glassnet.core.errors import InputError
 from glassnet.lessons.driving import Learner, RoadEnv, drive
+from glassnet.lessons.driving.result import Recovery
 from glassnet.lessons.driving.rides import take_the_wheel
-from glassnet.results.drive import Recovery
 
 
 @pytest.fixture(scope="module")

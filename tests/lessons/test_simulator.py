@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from glassnet.errors import InputError
+from glassnet.core.errors import InputError
+from glassnet.core.randomness import generator
 from glassnet.lessons.driving import RoadEnv
 from glassnet.lessons.driving.camera import EYE, NOISE, retinas
 from glassnet.lessons.driving.driver import driver
@@ -11,7 +12,6 @@ from glassnet.lessons.driving.recovery import corrected_steering, shifted_views
 from glassnet.lessons.driving.road import HALF_WIDTH, TIGHTEST
 from glassnet.lessons.driving.trials import journey, recoveries, standard_recoveries
 from glassnet.lessons.driving.van import FPS, MILE, VERGE, Vans
-from glassnet.randomness import generator
 
 
 def straight_on(vans):

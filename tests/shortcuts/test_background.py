@@ -7,7 +7,7 @@ from scipy.ndimage import binary_dilation
 
 import glassnet as gn
 from glassnet.lessons.textured_digits import textured_digits
-from glassnet.shortcuts.fills import mirror_fill, patch_fill, smooth_fill
+from glassnet.shortcuts.cues.inpainting import mirror_fill, patch_fill, smooth_fill
 from glassnet.shortcuts.swap import pair
 
 

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image, ImageFilter
 
 import glassnet as gn
-from glassnet.data.arrays import from_arrays
-from glassnet.shortcuts.cues import CUES
+from glassnet.data.images.arrays import from_arrays
+from glassnet.shortcuts.cues.registry import CUES
 
 
 def tag(image, draws):
@@ -118,7 +118,7 @@ def test_plain_digits_hold_no_cue_and_every_cue_is_swapped_all_the_same():
 
 
 def test_a_mark_that_the_search_misses_is_still_swapped_and_is_not_ok(monkeypatch):
-    monkeypatch.setattr("glassnet.shortcuts.mark.find_mark", lambda *_: None)
+    monkeypatch.setattr("glassnet.shortcuts.cues.mark.find_mark", lambda *_: None)
     finding = gn.audit(cheat(tag), on_eights(tag), only="shortcut.mark").findings[0]
     assert finding.status == "inconclusive" and finding.value > finding.threshold
 

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 import glassnet as gn
-from glassnet.data.arrays import from_arrays
+from glassnet.data.images.arrays import from_arrays
 
 SOURCE = "def stamp(image):\n    image.paste((255, 0, 0), (0, 0, 4, 4))\n    return image\n"
 exec(SOURCE, functions := {})

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import glassnet as gn
-from glassnet.confounds import Survey
-from glassnet.data.arrays import from_arrays
-from glassnet.shortcuts.mark import Mark
-from glassnet.shortcuts.outcome import compare
+from glassnet.data.images.arrays import from_arrays
+from glassnet.shortcuts.confounds import Survey
+from glassnet.shortcuts.cues.mark import Mark
 from glassnet.shortcuts.pool import Pool
+from glassnet.shortcuts.repair.result import compare
 
 
 def model(shade, tag):

@@ -9,14 +9,14 @@ from safetensors.torch import load_file
 from torch import nn
 
 import glassnet as gn
-from glassnet.confounds import Survey
-from glassnet.data.arrays import from_arrays
-from glassnet.nets.lee import lee
-from glassnet.shortcuts.background import Background
-from glassnet.shortcuts.colour import Colour
+from glassnet.data.images.arrays import from_arrays
+from glassnet.models.nets.lee import lee
+from glassnet.shortcuts.confounds import Survey
+from glassnet.shortcuts.cues.background import Background
+from glassnet.shortcuts.cues.colour import Colour
 from glassnet.shortcuts.pool import Pool
-from glassnet.shortcuts.repairing import _takes_up
-from glassnet.shortcuts.retraining import Retraining
+from glassnet.shortcuts.repair.api import _takes_up
+from glassnet.shortcuts.repair.retraining import Retraining
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +87,7 @@ def test_ctrl_c_ends_a_repair_and_not_just_one_depth(planted, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("glassnet.shortcuts.retraining.jitter", interrupt)
+    monkeypatch.setattr("glassnet.shortcuts.repair.retraining.jitter", interrupt)
     pool = Pool.draw(planted[1], planted[0], seed=0, size=30)
     with pytest.raises(KeyboardInterrupt):
         list(Retraining([Background(pool, Survey.of(planted[1], seed=0))], pool, pool).candidates())

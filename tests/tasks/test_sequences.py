@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import glassnet as gn
-from glassnet.data.clips import read_clip
-from glassnet.data.pairs import read_pairs
-from glassnet.data.subwords import Subwords, tidy
-from glassnet.nets.decoder import END, Decoder
+from glassnet.tasks.text.decoder import END, Decoder
+from glassnet.tasks.text.pairs import read_pairs
+from glassnet.tasks.text.subwords import Subwords, tidy
+from glassnet.tasks.video.clips import read_clip
 
 WORDS = {"red": "rouge", "cat": "chat", "big": "énorme", "dog": "chien", "sun": "soleil", "old": "âgé"}
 

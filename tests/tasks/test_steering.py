@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 import glassnet as gn
-from glassnet.data.recording import read_recordings
-from glassnet.errors import InputError
+from glassnet.core.errors import InputError
+from glassnet.tasks.driving.recording import read_recordings
 
 COUNT = 100
 BENDS = 0.8 * np.sin(np.arange(COUNT) / 3)

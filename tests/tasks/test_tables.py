@@ -11,10 +11,10 @@ from openpyxl.worksheet._reader import WorkSheetParser
 from sklearn.metrics import roc_auc_score
 
 import glassnet as gn
-from glassnet.data.cells import number
-from glassnet.data.rows import read_splits
-from glassnet.results.regression import Regression
-from glassnet.tasks.guessing import guess_task
+from glassnet.data.tables.cells import number
+from glassnet.data.tables.rows import read_splits
+from glassnet.tasks.registry import guess_task
+from glassnet.tasks.regression import Regression
 
 
 def orders(n=300, seed=0):

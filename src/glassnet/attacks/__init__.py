@@ -1,5 +1,5 @@
 """Small changes that make a model wrong. One file a method."""
 
-from glassnet.attacks.attacking import ATTACKS, attack
+from glassnet.attacks.api import ATTACKS, attack
 
 __all__ = ["ATTACKS", "attack"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from glassnet.classifier import Classifier
+from glassnet.models.classifier import Classifier
 
 
 def grad_cam(features: Tensor, gradients: Tensor) -> Tensor:

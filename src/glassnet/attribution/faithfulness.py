@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate
 from torch.nn.utils.parametrize import is_parametrized
 
-from glassnet.attribution.masking import blank
-from glassnet.classifier import Classifier
-from glassnet.classifier.targets import target_logit
-from glassnet.errors import Unsupported
-from glassnet.randomness import generator
+from glassnet.attribution.perturbation import blank
+from glassnet.core.errors import Unsupported
+from glassnet.core.randomness import generator
+from glassnet.models.classifier import Classifier
+from glassnet.models.classifier.targets import target_logit
 
 
 def random_maps(size: tuple[int, int], keys: Sequence[str], seed: int) -> Tensor:

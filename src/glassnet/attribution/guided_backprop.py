@@ -1,7 +1,7 @@
 from torch import Tensor
 
-from glassnet.classifier import Classifier
-from glassnet.classifier.rectifiers import Rectifiers
+from glassnet.models.classifier import Classifier
+from glassnet.models.classifier.rectifiers import Rectifiers
 
 
 def guided_backprop(clf: Classifier, pixels: Tensor, targets: Tensor) -> Tensor:

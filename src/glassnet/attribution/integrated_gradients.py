@@ -2,10 +2,10 @@ import torch
 from scipy.special import roots_sh_legendre
 from torch import Tensor
 
-from glassnet.attribution.masking import blank
-from glassnet.classifier import Classifier
-from glassnet.classifier.targets import target_logit
-from glassnet.progress import track
+from glassnet.attribution.perturbation import blank
+from glassnet.core.progress import track
+from glassnet.models.classifier import Classifier
+from glassnet.models.classifier.targets import target_logit
 
 
 def integrated_gradients(

@@ -2,9 +2,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassnet.attribution.masking import masked_scores
-from glassnet.classifier import Classifier
-from glassnet.randomness import generator
+from glassnet.attribution.perturbation import masked_scores
+from glassnet.core.randomness import generator
+from glassnet.models.classifier import Classifier
 
 KERNEL = 0.25  # the cosine distance from the whole image at which a sample's weight has fallen to 0.6
 

@@ -12,14 +12,14 @@ from glassnet.attribution.cams import Cam, grad_cam, grad_cam_plus, hires_cam, l
 from glassnet.attribution.guided_backprop import guided_backprop
 from glassnet.attribution.integrated_gradients import integrated_gradients
 from glassnet.attribution.lime import lime
-from glassnet.attribution.masking import BASELINES
 from glassnet.attribution.occlusion import occlusion
+from glassnet.attribution.perturbation import BASELINES
 from glassnet.attribution.rise import rise
 from glassnet.attribution.saliency import saliency
 from glassnet.attribution.score_cam import score_cam
 from glassnet.attribution.smoothgrad import smoothgrad
-from glassnet.classifier import Classifier
-from glassnet.errors import InputError, Unsupported, choose
+from glassnet.core.errors import InputError, Unsupported, choose
+from glassnet.models.classifier import Classifier
 
 RANGES = {"steps": (1, 10**4), "samples": (2, 10**6), "segments": (2, 10**4), "window": (1, 4096), "stride": (1, 4096)}
 

@@ -3,13 +3,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from glassnet.attribution.masking import blank
-from glassnet.classifier import Classifier
-from glassnet.classifier.devices import without_autocast
-from glassnet.classifier.fast_runner import VARIANTS
-from glassnet.classifier.targets import target_logit
-from glassnet.errors import InputError
-from glassnet.progress import track
+from glassnet.attribution.perturbation import blank
+from glassnet.core.errors import InputError
+from glassnet.core.progress import track
+from glassnet.models.classifier import Classifier
+from glassnet.models.classifier.devices import without_autocast
+from glassnet.models.classifier.fast_runner import VARIANTS
+from glassnet.models.classifier.targets import target_logit
 
 
 def occlusion(

@@ -3,11 +3,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from glassnet.attribution.masking import masked_scores
-from glassnet.classifier import Classifier
-from glassnet.classifier.targets import target_probability
-from glassnet.data.decoded import chunks
-from glassnet.randomness import generator
+from glassnet.attribution.perturbation import masked_scores
+from glassnet.core.randomness import generator
+from glassnet.data.images.store import chunks
+from glassnet.models.classifier import Classifier
+from glassnet.models.classifier.targets import target_probability
 
 CELLS = 7
 

@@ -1,6 +1,6 @@
 from torch import Tensor
 
-from glassnet.classifier import Classifier
+from glassnet.models.classifier import Classifier
 
 
 def saliency(clf: Classifier, pixels: Tensor, targets: Tensor) -> Tensor:

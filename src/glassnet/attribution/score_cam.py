@@ -4,8 +4,8 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from glassnet.attribution.cams import evidence
-from glassnet.attribution.masking import masked_scores
-from glassnet.classifier import Classifier
+from glassnet.attribution.perturbation import masked_scores
+from glassnet.models.classifier import Classifier
 
 
 def score_cam(clf: Classifier, pixels: Tensor, targets: Tensor, *, layer: str, baseline: str = "mean") -> Tensor:

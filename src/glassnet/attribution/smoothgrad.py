@@ -1,10 +1,10 @@
 import torch
 from torch import Tensor
 
-from glassnet.classifier import Classifier
-from glassnet.classifier.devices import moved
-from glassnet.progress import track
-from glassnet.randomness import generator
+from glassnet.core.progress import track
+from glassnet.core.randomness import generator
+from glassnet.models.classifier import Classifier
+from glassnet.models.classifier.devices import moved
 
 
 def smoothgrad(

@@ -3,20 +3,20 @@
 from functools import partial
 from operator import attrgetter
 
-from glassnet.auditing.running import Check
-from glassnet.confounds.clues import THRESHOLD as SKILL
-from glassnet.data.corruptions import CORRUPTIONS
-from glassnet.lazy import later
-from glassnet.results.ranking import SURVIVES
-from glassnet.shortcuts.cues import CUES
-from glassnet.shortcuts.cues import THRESHOLD as SHARE
+from glassnet.attribution.ranking import SURVIVES
+from glassnet.auditing.runner import Check
+from glassnet.core.lazy import later
+from glassnet.data.images.corruptions import CORRUPTIONS
+from glassnet.shortcuts.confounds.clues import THRESHOLD as SKILL
+from glassnet.shortcuts.cues.registry import CUES
+from glassnet.shortcuts.cues.registry import THRESHOLD as SHARE
 
 UNTRUSTED = "The model's heat maps cannot be trusted."
 LAYERS, MASKS = attrgetter("clf.map_layer"), attrgetter("diagnosis.pool.masks")
 
 
 def cue_check(name: str, headline: str, needs_masks: bool = False) -> Check:
-    run = partial(later("auditing.shortcut:shortcut"), name)
+    run = partial(later("auditing.model.shortcut:shortcut"), name)
     return Check("bias", name.capitalize(), run, SHARE, headline, (MASKS,) * needs_masks)
 
 
@@ -34,7 +34,7 @@ CHECKS = {
     "shortcut.confound": Check(
         "bias",
         "Confound",
-        later("auditing.confound:confound"),
+        later("auditing.data.confound:confound"),
         SKILL,
         "Something other than the subject gives the label away.",
         given=(),
@@ -58,7 +58,7 @@ CHECKS = {
     "accuracy": Check(
         "reliability",
         "Accuracy",
-        later("auditing.accuracy:accuracy"),
+        later("auditing.model.accuracy:accuracy"),
         0.5,
         "The model fails on whole classes.",
         better=1,
@@ -66,23 +66,29 @@ CHECKS = {
     "data.duplicates": Check(
         "reliability",
         "Copies",
-        later("auditing.duplicates:duplicates"),
+        later("auditing.data.duplicates:duplicates"),
         0.01,
         "Some scored images are copies.",
         given=(),
     ),
-    "groups": Check("bias", "Groups", later("auditing.groups:groups"), 0.1, "The model does worse for some groups."),
+    "groups": Check(
+        "bias", "Groups", later("auditing.model.groups:groups"), 0.1, "The model does worse for some groups."
+    ),
     "slices": Check(
-        "bias", "Weak slices", later("auditing.slices:slices"), 0.2, "The model fails on a particular kind of image."
+        "bias",
+        "Weak slices",
+        later("auditing.model.slices:slices"),
+        0.2,
+        "The model fails on a particular kind of image.",
     ),
     "data.labels": Check(
-        "reliability", "Wrong labels", later("auditing.labels:labels"), 0.02, "Many labels look wrong."
+        "reliability", "Wrong labels", later("auditing.model.label_noise:labels"), 0.02, "Many labels look wrong."
     ),
     **{
         f"corruption.{name}": Check(
             "reliability",
             "JPEG" if name == "jpeg" else name.capitalize(),
-            partial(later("auditing.corruption:corruption"), name),
+            partial(later("auditing.model.corruption:corruption"), name),
             0.1,
             f"A mild change breaks the model: {name}.",
         )
@@ -91,32 +97,37 @@ CHECKS = {
     "calibration": Check(
         "reliability",
         "Calibration",
-        later("auditing.calibration:calibration"),
+        later("auditing.model.calibration:calibration"),
         0.1,
         "The model's confidence is misleading.",
     ),
     "adversarial": Check(
         "reliability",
         "Invisible changes",
-        later("auditing.adversarial:adversarial"),
+        later("auditing.model.adversarial:adversarial"),
         0.5,
         "An invisible change can fool the model.",
         advisory=True,
     ),
     "explanation.deletion": Check(
-        "understanding", "Heat maps", later("auditing.explanation:deletion"), 0.0, UNTRUSTED, better=1
+        "understanding", "Heat maps", later("auditing.model.explanation:deletion"), 0.0, UNTRUSTED, better=1
     ),
     "explanation.insertion": Check(
-        "understanding", "Heat maps: enough alone", later("auditing.explanation:insertion"), 0.0, UNTRUSTED, better=1
+        "understanding",
+        "Heat maps: enough alone",
+        later("auditing.model.explanation:insertion"),
+        0.0,
+        UNTRUSTED,
+        better=1,
     ),
     "explanation.randomisation": Check(
         "understanding",
         "Heat maps: tied to the weights",
-        later("auditing.explanation:randomisation"),
+        later("auditing.model.explanation:randomisation"),
         SURVIVES,
         UNTRUSTED,
     ),
     "explanation.concepts": Check(
-        "understanding", "Concepts", later("auditing.concepts:concepts"), 0.0, needs=(LAYERS,), better=0
+        "understanding", "Concepts", later("auditing.model.concepts:concepts"), 0.0, needs=(LAYERS,), better=0
     ),
 }

@@ -4,21 +4,21 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from glassnet.auditing.evidence import Evidence
-from glassnet.auditing.wording import bar, count, figure, joined
-from glassnet.confounds import Survey
-from glassnet.confounds.colours import border_tint
-from glassnet.confounds.words import words_for
+from glassnet.auditing.model.evidence import Evidence
+from glassnet.auditing.phrases import bar, count, figure, joined
+from glassnet.auditing.report import Finding
+from glassnet.core.errors import Unsupported
+from glassnet.core.intervals import Estimate, difference, less, proportion
+from glassnet.core.status import decide, worst
 from glassnet.data.dataset import rank_in_class
-from glassnet.errors import Unsupported
-from glassnet.intervals import Estimate, difference, less, proportion
 from glassnet.render.exhibits import Bars, Card, Gallery, Table, Tile
 from glassnet.render.page import percent
-from glassnet.results import Finding
-from glassnet.shift import Shift
-from glassnet.shift.difference import disagreements, moves, separability, unfamiliarity
-from glassnet.shift.selection import estimated, representing
-from glassnet.status import decide, worst
+from glassnet.shortcuts.confounds import Survey
+from glassnet.shortcuts.confounds.colours import border_tint
+from glassnet.shortcuts.confounds.words import words_for
+from glassnet.shortcuts.shift import Shift
+from glassnet.shortcuts.shift.difference import disagreements, moves, separability, unfamiliarity
+from glassnet.shortcuts.shift.selection import estimated, representing
 
 ONE_CLASS = 2.5  # times the threshold: a class has few images, and its answers are themselves a selection
 NAMED = 0.4  # the skill or gap from which a difference is put into words

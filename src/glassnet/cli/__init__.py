@@ -28,8 +28,8 @@ from glassnet.cli import (
     train,
 )
 from glassnet.cli.process import tune_process
-from glassnet.errors import InputError
-from glassnet.progress import note
+from glassnet.core.errors import InputError
+from glassnet.core.progress import note
 
 BAD_INPUT, OUR_FAULT = 2, 3
 

@@ -6,8 +6,8 @@ from typer import Option
 import glassnet as gn
 from glassnet.cli.options import DataArgument, Json, LabelColumn, Model, number, takes_model
 from glassnet.cli.printing import say, say_json
-from glassnet.errors import InputError
-from glassnet.files import check_folder
+from glassnet.core.errors import InputError
+from glassnet.core.files import check_folder
 
 
 @takes_model
@@ -24,9 +24,9 @@ def attack(
     as_json: Json = False,
 ) -> None:
     """Fool a model with changes too small to see, on the test split."""
-    from glassnet.attacks.attacking import attack_all, check_budget
-    from glassnet.results.attack import MASKED, check_apart
-    from glassnet.tasks.evaluating import scored_images
+    from glassnet.attacks.api import attack_all, check_budget
+    from glassnet.attacks.result import MASKED, check_apart
+    from glassnet.tasks.image.evaluation import scored_images
 
     norm = norm.lower()
     budget = check_budget(None if epsilon is None else number(epsilon, "--epsilon"), norm, steps)

@@ -21,8 +21,8 @@ from glassnet.cli.options import (
     takes_model,
 )
 from glassnet.cli.printing import say, say_json, say_report
-from glassnet.errors import InputError
-from glassnet.progress import note
+from glassnet.core.errors import InputError
+from glassnet.core.progress import note
 
 Checks = list[str] | None
 MODEL = re.compile(r"^(timm|hf|torchvision):|\.py:|\.(safetensors|keras|h5|onnx|pt|pth)$", re.IGNORECASE)
@@ -59,11 +59,11 @@ def audit(
 
     With DATA alone: whether the data invites a shortcut, and whether it holds copies.
     """
-    from glassnet.auditing.auditor import checks_for
-    from glassnet.data.reading import check_exists
-    from glassnet.distributed import together
-    from glassnet.results.report import matching, named_by, report_paths
-    from glassnet.shortcuts.cues import own_cues
+    from glassnet.auditing.api import checks_for
+    from glassnet.auditing.report import matching, named_by, report_paths
+    from glassnet.core.distributed import together
+    from glassnet.data.readers import check_exists
+    from glassnet.shortcuts.cues.registry import own_cues
 
     if more_groups and not groups:  # they are the columns after the first in `--groups sex age`
         raise InputError(f"audit takes one MODEL and one DATA, but {more_groups[0]!r} came as well. Leave it out.")

@@ -7,10 +7,10 @@ from typer import Argument, Option
 import glassnet as gn
 from glassnet.cli.options import Json, names
 from glassnet.cli.printing import say, say_json, say_table
-from glassnet.progress import note
+from glassnet.core.progress import note
 
 if TYPE_CHECKING:
-    from glassnet.results import Finding
+    from glassnet.auditing.report import Finding
 
 
 def compare(

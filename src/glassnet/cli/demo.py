@@ -14,7 +14,7 @@ def demo(
     seed: Seed = 0,
 ) -> None:
     """Train a model that cheats, catch it, and repair it. Needs no download."""
-    from glassnet.lessons.demo import demo as run
+    from glassnet.cli.demo_loop import demo as run
 
     result = run(out, seed=seed, device=device)
     if as_json:

@@ -6,7 +6,7 @@ from typer import Argument, Option
 import glassnet as gn
 from glassnet.cli.options import Json, Model, takes_model
 from glassnet.cli.printing import say, say_json
-from glassnet.files import check_output
+from glassnet.core.files import check_output
 
 
 @takes_model
@@ -21,7 +21,7 @@ def dream(
     as_json: Json = False,
 ) -> None:
     """Deep Dream: strengthen whatever a layer sees in a photo."""
-    from glassnet.results.dream import SUFFIXES
+    from glassnet.features.deep_dream import SUFFIXES
 
     check_output(out, suffixes=SUFFIXES, inputs=[image])
     result = gn.dream(

@@ -18,7 +18,7 @@ def drive(
 ) -> None:
     """Let ALVINN learn to steer by watching a driver, then drive alone. Needs no download."""
     from glassnet.lessons.driving import drive as run
-    from glassnet.results.drive import drive_paths
+    from glassnet.lessons.driving.result import drive_paths
 
     animation, chart = drive_paths(out)
     result = run(recovery=recovery, minutes=minutes, miles=miles, pushes=pushes, seed=seed)

@@ -6,7 +6,7 @@ from glassnet.cli.printing import say, say_json
 @takes_model
 def evaluate(model: Model, data: DataArgument, target: LabelColumn = None, as_json: Json = False) -> None:
     """Scores on the test split, beside a trivial baseline: accuracy, RMSE or BLEU."""
-    from glassnet.data.reading import check_exists
+    from glassnet.data.readers import check_exists
 
     check_exists(data)
     result = gn.evaluate(model.open(), data, target=target)

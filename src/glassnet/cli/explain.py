@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from glassnet.cli.options import Json, Model, Picture, takes_model
 from glassnet.cli.printing import say, say_json
-from glassnet.files import check_output
+from glassnet.core.files import check_output
 
 METHODS = (
     "saliency, smoothgrad, integrated-gradients, guided-backprop, grad-cam, grad-cam++, hires-cam, layer-cam, "
@@ -39,8 +39,8 @@ def explain(
 ) -> None:
     """Draw what an answer rests on: a heat map, a table's columns, the words attended to, a clip's frames."""
     from glassnet.render.figures import SUFFIXES
+    from glassnet.tasks.api import commands
     from glassnet.tasks.registry import call
-    from glassnet.tasks.verbs import commands
 
     check_output(out, suffixes=SUFFIXES, inputs=inputs)
     loaded = commands(model.open())

@@ -7,8 +7,8 @@ from typer import Option
 import glassnet as gn
 from glassnet.cli.options import Json, Model, Picture, takes_model
 from glassnet.cli.printing import say, say_json
-from glassnet.errors import InputError
-from glassnet.files import check_output
+from glassnet.core.errors import InputError
+from glassnet.core.files import check_output
 
 
 @takes_model

@@ -6,7 +6,7 @@ from typer import Option
 
 from glassnet.cli.options import Json, LabelColumn, Model, takes_model
 from glassnet.cli.printing import say, say_json
-from glassnet.errors import InputError
+from glassnet.core.errors import InputError
 
 
 @partial(takes_model, optional=True)

@@ -7,8 +7,8 @@ from typer import Option
 import glassnet as gn
 from glassnet.cli.options import DataArgument, Json, LabelColumn, Model, Teacher, takes_model
 from glassnet.cli.printing import say, say_json
-from glassnet.errors import InputError
-from glassnet.files import check_output
+from glassnet.core.errors import InputError
+from glassnet.core.files import check_output
 
 
 @takes_model
@@ -27,11 +27,11 @@ def label(
     """Choose the new images that are most worth labelling, and label them."""
     import numpy as np
 
-    from glassnet.classifier.matching import match_classes
-    from glassnet.shift import Shift
-    from glassnet.shift.label_file import LabelFile
-    from glassnet.shift.new_images import rows_listed
-    from glassnet.shift.selection import chosen
+    from glassnet.models.classifier.class_order import match_classes
+    from glassnet.shortcuts.shift import Shift
+    from glassnet.shortcuts.shift.label_file import LabelFile
+    from glassnet.shortcuts.shift.new_images import rows_listed
+    from glassnet.shortcuts.shift.selection import chosen
 
     file = LabelFile(check_output(out, suffixes=(".csv",), inputs=[data, new, *model.files]))
     clf = model.load()

@@ -7,7 +7,7 @@ from typer import Argument, Option
 import glassnet as gn
 from glassnet.cli.options import Json, Seed
 from glassnet.cli.printing import say, say_json
-from glassnet.files import check_output
+from glassnet.core.files import check_output
 from glassnet.lessons.course import LESSONS
 from glassnet.render.text import aligned
 

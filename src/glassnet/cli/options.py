@@ -17,10 +17,10 @@ from typer import Argument, Option
 
 import glassnet as gn
 from glassnet.cli.process import exact_convolutions
-from glassnet.errors import InputError, first_line
+from glassnet.core.errors import InputError, first_line
 
 if TYPE_CHECKING:
-    from glassnet.classifier import Classifier
+    from glassnet.models.classifier import Classifier
 
 DataArgument = Annotated[
     str,
@@ -98,7 +98,7 @@ class Model:
     @property
     def files(self) -> list[object]:
         """What an output must not overwrite."""
-        from glassnet.loading.load import source_files
+        from glassnet.models.loading.api import source_files
 
         return [*source_files(self.model, self.weights), self.classes]
 
@@ -202,7 +202,7 @@ def edits(cues: list[str] | None) -> dict[str, Any]:
     """The functions that --cue names."""
     found = {}
     for cue in cues or []:
-        from glassnet.loading.from_python import named_in
+        from glassnet.models.loading.from_python import named_in
 
         file, _, name = cue.rpartition(":")
         if not file.lower().endswith(".py") or name in found:

@@ -6,8 +6,8 @@ from typer import Argument, Option
 
 from glassnet.cli.options import Json, Model, takes_model
 from glassnet.cli.printing import say, say_json
-from glassnet.files import check_output
-from glassnet.progress import note
+from glassnet.core.files import check_output
+from glassnet.core.progress import note
 
 
 @takes_model
@@ -24,9 +24,9 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """The model's answer for each input. Unreadable files in a folder are skipped and named."""
-    from glassnet.results import Prediction
+    from glassnet.models.prediction import Prediction
+    from glassnet.tasks.api import commands
     from glassnet.tasks.registry import call
-    from glassnet.tasks.verbs import commands
 
     if out is not None:
         check_output(out, suffixes=(".csv",), inputs=[*model.files, *inputs])

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from glassnet.files import to_json
-from glassnet.progress import printable
+from glassnet.core.files import to_json
+from glassnet.core.progress import printable
 from glassnet.render.text import aligned
 
 if TYPE_CHECKING:
-    from glassnet.results import Report
-    from glassnet.shortcuts.outcome import Repair
+    from glassnet.auditing.report import Report
+    from glassnet.shortcuts.repair.result import Repair
 
 COLOURS = {"problem": "red", "inconclusive": "yellow", "ok": "green", "skipped": None}
 

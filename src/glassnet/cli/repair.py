@@ -18,7 +18,7 @@ from glassnet.cli.options import (
     takes_model,
 )
 from glassnet.cli.printing import say, say_json, say_repair
-from glassnet.files import check_output
+from glassnet.core.files import check_output
 
 
 @takes_model
@@ -42,7 +42,7 @@ def repair(
     as_json: Json = False,
 ) -> None:
     """Retrain a copy of a model so that it holds on --new images, or else stops relying on its shortcuts."""
-    from glassnet.shortcuts.outcome import picture_path
+    from glassnet.shortcuts.repair.result import picture_path
 
     check_output(picture_path(check_output(out, suffixes=(".safetensors",), inputs=model.files)))
     dataset = gn.read_data(

@@ -6,7 +6,7 @@ from typer import Option
 import glassnet as gn
 from glassnet.cli.options import DataArgument, Json, Model, number, takes_model
 from glassnet.cli.printing import say, say_json
-from glassnet.files import check_folder, check_output
+from glassnet.core.files import check_folder, check_output
 
 
 @takes_model
@@ -25,7 +25,7 @@ def sticker(
     as_json: Json = False,
 ) -> None:
     """Design a printable sticker that turns one class into another, to test your own model."""
-    from glassnet.results.sticker import FILES, check_width
+    from glassnet.attacks.stickers.result import FILES, check_width
 
     check_width(object_width)
     for name in FILES:

@@ -7,8 +7,8 @@ from typer import Option
 import glassnet as gn
 from glassnet.cli.options import DataArgument, Device, Json, LabelColumn, Seed, Size, names, number, sides
 from glassnet.cli.printing import say, say_json
-from glassnet.files import check_output
-from glassnet.progress import note
+from glassnet.core.files import check_output
+from glassnet.core.progress import note
 
 INTERRUPTED = 130
 Columns = list[str] | None
@@ -54,8 +54,8 @@ def train(
     seed: Seed = 0,
 ) -> None:
     """Train a model on images, a table, sentences or clips. Ctrl-C keeps the best model so far."""
-    from glassnet.distributed import together
-    from glassnet.tasks.trained import curves_path
+    from glassnet.core.distributed import together
+    from glassnet.tasks.result import curves_path
 
     check_output(curves_path(check_output(out, suffixes=(".safetensors",), inputs=[data, test])))
     partial = check_output(out.with_suffix(".partial.safetensors"))  # what a crash or a kill leaves behind

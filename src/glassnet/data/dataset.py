@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from glassnet.core.errors import InputError, some
+from glassnet.core.randomness import generator
 from glassnet.data.labels import in_natural_order, plain
-from glassnet.errors import InputError, some
-from glassnet.randomness import generator
 
 UNSPLIT = "all"
 MOST_CLASSES = 100_000

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from glassnet.data.copies import THUMBNAIL, Thumbnails
+from glassnet.core.randomness import generator
 from glassnet.data.dataset import Dataset
-from glassnet.data.decoded import Decoded
-from glassnet.randomness import generator
+from glassnet.data.images.near_duplicates import THUMBNAIL, Thumbnails
+from glassnet.data.images.store import ImageStore
 
 
 def hold_out(labels: np.ndarray, share: float, *, seed: int, groups: np.ndarray | None = None) -> np.ndarray:
@@ -28,11 +28,11 @@ def hold_out(labels: np.ndarray, share: float, *, seed: int, groups: np.ndarray 
     return held | (lacking & hold_out(labels, share, seed=seed)) if grouped and lacking.any() else held
 
 
-def hold_out_images(images: Decoded | Dataset, share: float, *, seed: int) -> np.ndarray:
+def hold_out_images(images: ImageStore | Dataset, share: float, *, seed: int) -> np.ndarray:
     """Only the copies of what is held out are looked for. Of a `Dataset`, unreadable images have none."""
     data = images if isinstance(images, Dataset) else images.data
     if isinstance(images, Dataset):
-        images = Decoded.of(data.numbered(), THUMBNAIL)
+        images = ImageStore.of(data.numbered(), THUMBNAIL)
         rows = images.data.columns["row"]
     else:
         rows = np.arange(len(data))

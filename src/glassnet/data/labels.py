@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.errors import InputError, closest, some
+from glassnet.core.errors import InputError, closest, some
 
 WORDNET_ID = re.compile(r"n\d{8}")
 WHOLE = re.compile(r"^(-?\d+)[.,]0+$")

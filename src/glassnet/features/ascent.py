@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassnet.classifier import Classifier
-from glassnet.classifier.rectifiers import Rectifiers, Rule
+from glassnet.core.progress import track
+from glassnet.core.randomness import generator
 from glassnet.features.canvases import Canvas
 from glassnet.features.objectives import Objective
 from glassnet.features.transforms import Transforms
-from glassnet.progress import track
-from glassnet.randomness import generator
+from glassnet.models.classifier import Classifier
+from glassnet.models.classifier.rectifiers import Rectifiers, Rule
 
 # Early in the ascent a unit's own ReLU passes this much of the gradient where it is off, less at each step.
 # Otherwise a rarely active unit is raised only in the few places where it happened to start on.

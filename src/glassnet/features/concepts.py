@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassnet.classifier import Classifier
-from glassnet.randomness import generator
+from glassnet.core.randomness import generator
+from glassnet.models.classifier import Classifier
 
 FACTORS = 6
 

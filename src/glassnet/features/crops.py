@@ -7,32 +7,32 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassnet.classifier import Classifier
-from glassnet.classifier.layers import OUTPUT
-from glassnet.data import Data, Dataset, Decoded, read_data
-from glassnet.data.decoded import announce_skipped
-from glassnet.data.folders import image_files
+from glassnet.data import Data, Dataset, ImageStore, read_data
+from glassnet.data.images.folders import image_files
+from glassnet.data.images.store import announce_skipped
 from glassnet.features.objectives import Objective
+from glassnet.features.result import Crop
+from glassnet.models.classifier import Classifier
+from glassnet.models.classifier.layers import OUTPUT
 from glassnet.render.pictures import picture
-from glassnet.results.visualization import Crop
 
 SEARCHED = 1000  # images
 SHOWN = 4
 
 
-def read_photos(data: Data, clf: Classifier, seed: int) -> Decoded:
+def read_photos(data: Data, clf: Classifier, seed: int) -> ImageStore:
     """A sample of any DATA. Labels play no part, so a plain folder of images will do."""
     if isinstance(data, str | Path) and Path(data).is_dir() and (files := image_files(Path(data))):
         names = [file.relative_to(data).as_posix() for file in files]
         dataset = Dataset.of_files(Path(data), files, names, [file.parent.name for file in files])
     else:
         dataset = read_data(data)
-    photos = Decoded.of(dataset[dataset.shuffled_rows(seed)[:SEARCHED]], clf.frame)
+    photos = ImageStore.of(dataset[dataset.shuffled_rows(seed)[:SEARCHED]], clf.frame)
     announce_skipped(photos.data.skipped)
     return photos
 
 
-def strongest_crops(clf: Classifier, objectives: Sequence[Objective], photos: Decoded) -> list[list[Crop]]:
+def strongest_crops(clf: Classifier, objectives: Sequence[Objective], photos: ImageStore) -> list[list[Crop]]:
     """For each objective, the images in which the map of its first unit peaks highest, cut round that peak."""
     units = [objective.terms[0] for objective in objectives]
     layers = list(dict.fromkeys(unit.layer for unit in units))

@@ -7,9 +7,9 @@ from numbers import Integral
 import torch
 from torch import Tensor
 
-from glassnet.classifier import Classifier
-from glassnet.classifier.layers import OUTPUT
-from glassnet.errors import InputError
+from glassnet.core.errors import InputError
+from glassnet.models.classifier import Classifier
+from glassnet.models.classifier.layers import OUTPUT
 from glassnet.render.pictures import short
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from glassnet.errors import InputError, choose
+from glassnet.core.errors import InputError, choose
 
 
 @dataclass(frozen=True, kw_only=True)

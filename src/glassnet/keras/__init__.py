@@ -2,7 +2,7 @@
 `from glassnet import keras`. It imports neither Keras nor TensorFlow."""
 
 from glassnet.keras import callbacks, datasets, layers, losses, models, optimizers, utils
-from glassnet.layers import Input
-from glassnet.sequential import Sequential
+from glassnet.keras.sequential import Sequential
+from glassnet.models.layers import Input
 
 __all__ = ["Input", "Sequential", "callbacks", "datasets", "layers", "losses", "models", "optimizers", "utils"]

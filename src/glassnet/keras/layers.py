@@ -1,3 +1,3 @@
 """`keras.layers`"""
 
-from glassnet.layers import *  # noqa: F403
+from glassnet.models.layers import *  # noqa: F403

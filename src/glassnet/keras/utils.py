@@ -5,7 +5,7 @@ import random
 import numpy as np
 import torch
 
-from glassnet.sequential import pad_sequences, to_categorical
+from glassnet.keras.sequential.arrays import pad_sequences, to_categorical
 
 __all__ = ["pad_sequences", "set_random_seed", "to_categorical"]
 

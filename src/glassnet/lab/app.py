@@ -9,14 +9,14 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from glassnet.data.photos import Source
-from glassnet.errors import InputError
-from glassnet.lab import labelling, subjects
+from glassnet.core.errors import InputError
+from glassnet.data.images.photos import Source
+from glassnet.lab import label_page, subjects
 from glassnet.lab.guard import Guard
 from glassnet.lab.jobs import Jobs
-from glassnet.lab.rooms import breaking, digits, drive, inspecting, network, neuron
-from glassnet.shift import Shift
-from glassnet.shift.label_file import LabelFile
+from glassnet.lab.rooms import attack, digits, drive, inspect, network, neuron
+from glassnet.shortcuts.shift import Shift
+from glassnet.shortcuts.shift.label_file import LabelFile
 
 KINDS = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
@@ -36,15 +36,15 @@ def create_app(own: subjects.Subject | None = None) -> FastAPI:
         neuron.routes(),
         network.routes(),
         digits.routes(jobs),
-        inspecting.routes(shelf, jobs),
-        breaking.routes(shelf, jobs),
+        inspect.routes(shelf, jobs),
+        attack.routes(shelf, jobs),
         drive.routes(jobs),
     )
     return _served(FastAPI(openapi_url=None, lifespan=lifespan), rooms, "index.html")
 
 
 def create_labelling_app(file: LabelFile, shift: Shift, sources: Mapping[str, Source]) -> FastAPI:
-    return _served(FastAPI(openapi_url=None), [labelling.routes(file, shift, sources)], "label.html")
+    return _served(FastAPI(openapi_url=None), [label_page.routes(file, shift, sources)], "label.html")
 
 
 def _served(app: FastAPI, rooms: Sequence[APIRouter], page: str) -> FastAPI:

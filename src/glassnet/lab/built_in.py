@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from glassnet import layers
-from glassnet.classifier import Classifier
+from glassnet.core.errors import InputError
+from glassnet.core.files import cache_folder
+from glassnet.core.randomness import generator
 from glassnet.data import Dataset
-from glassnet.data.arrays import from_arrays, read_digits
-from glassnet.errors import InputError
-from glassnet.files import cache_folder
+from glassnet.data.images.arrays import from_arrays, read_digits
+from glassnet.keras.models import load_model
+from glassnet.keras.optimizers import Adam
+from glassnet.keras.sequential import Sequential
 from glassnet.lessons.textured_digits import textured_digits
-from glassnet.randomness import generator
-from glassnet.sequential import Adam, Sequential, load_model
+from glassnet.models import layers
+from glassnet.models.classifier import Classifier
 from glassnet.tasks import load, save, train
 
 SIDE, BOX = 28, 20  # a drawing is fitted into a box in the middle of the picture, as MNIST's digits are

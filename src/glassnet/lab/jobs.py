@@ -9,9 +9,9 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from glassnet.errors import InputError
-from glassnet.lab.keeping import Kept
-from glassnet.progress import Watcher, watched
+from glassnet.core.errors import InputError
+from glassnet.core.progress import ProgressListener, watched
+from glassnet.lab.sessions import SessionStore
 
 AT_ONCE, MOST_WAITING = 2, 16
 PATIENCE = 0.25  # seconds that an answer waits for the job, so that a short one needs no second request
@@ -22,7 +22,7 @@ class Cancelled(BaseException):
     """Not an `Exception`, which code that runs a user's model may catch."""
 
 
-class Job(Watcher):
+class Job(ProgressListener):
     def __init__(self, doing: str, stopping: threading.Event) -> None:
         self.state: dict[str, Any] = {"status": "running", "doing": "Waiting for other work", "share": None}
         self.done, self.cancelled, self._stopping = threading.Event(), False, stopping
@@ -63,7 +63,7 @@ class Job(Watcher):
 
 class Jobs:
     def __init__(self) -> None:
-        self._jobs, self._stopping = Kept[Job]("job", 64), threading.Event()
+        self._jobs, self._stopping = SessionStore[Job]("job", 64), threading.Event()
         self._threads, self._places = ThreadPoolExecutor(AT_ONCE), threading.Semaphore(AT_ONCE + MOST_WAITING)
 
     def start(self, doing: str, work: Callable[[], Any]) -> dict[str, Any]:

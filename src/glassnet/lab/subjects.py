@@ -17,16 +17,16 @@ from pydantic import Field
 from torch import Tensor
 
 from glassnet.attribution import METHODS, default_method
-from glassnet.classifier import Classifier
-from glassnet.classifier.matching import match_classes
-from glassnet.data import Data, Decoded, read_data
-from glassnet.data.decoded import announce_skipped
-from glassnet.data.photos import Unreadable
-from glassnet.errors import InputError, Unsupported, choose
+from glassnet.core.errors import InputError, Unsupported, choose
+from glassnet.data import Data, ImageStore, read_data
+from glassnet.data.images.photos import Unreadable
+from glassnet.data.images.store import announce_skipped
 from glassnet.lab.built_in import on_grounds
 from glassnet.lab.jobs import AT_ONCE, Jobs
-from glassnet.lab.keeping import Kept
-from glassnet.lab.wire import Asked
+from glassnet.lab.schemas import Schema
+from glassnet.lab.sessions import SessionStore
+from glassnet.models.classifier import Classifier
+from glassnet.models.classifier.class_order import match_classes
 from glassnet.render.pictures import data_uri, picture, short
 
 MOST_ROWS, PAGE = 2000, 12
@@ -36,13 +36,13 @@ BUILT_IN = {"honest": "An honest model", "cheat": "A model that learned the grou
 class Subject:
     def __init__(self, clf: Classifier, data: Data | None = None) -> None:
         self.classes, self.frame, self.name, self._original = clf.classes, clf.frame, clf.name, clf
-        self.images: Decoded | None = None
+        self.images: ImageStore | None = None
         if data is not None:
             scored = match_classes(clf, read_data(data).scored())
-            self.images = Decoded.of(scored[np.sort(scored.shuffled_rows(0)[:MOST_ROWS])], clf.frame)
+            self.images = ImageStore.of(scored[np.sort(scored.shuffled_rows(0)[:MOST_ROWS])], clf.frame)
             announce_skipped(self.images.data.skipped)
         self._idle, self._turns = list[Classifier](), threading.Semaphore(AT_ONCE + 1)
-        self.uploads, self._ranked = Kept[Tensor]("photo", 32), list[tuple[int, int]]()
+        self.uploads, self._ranked = SessionStore[Tensor]("photo", 32), list[tuple[int, int]]()
 
     @contextmanager
     def borrowed(self) -> Iterator[Classifier]:
@@ -137,12 +137,12 @@ class Subjects:
         return self._open[name]
 
 
-class Photo(Asked):
+class Photo(Schema):
     model: str
     photo: Annotated[str, Field(max_length=40)]
 
 
-class Page(Asked):
+class Page(Schema):
     page: Annotated[int, Field(ge=0, le=MOST_ROWS)] = 0
 
 

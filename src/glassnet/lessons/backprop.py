@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from glassnet.layers import Dense
-from glassnet.results.lesson import Lesson
-from glassnet.sequential import SGD, Sequential, trace
+from glassnet.keras.optimizers import SGD
+from glassnet.keras.sequential import Sequential, trace
+from glassnet.lessons.result import Lesson
+from glassnet.models.layers import Dense
 
 X, Y, NUDGE = [[1.0, 0.5]], [1], 1e-4
 

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from skimage.data import camera
 
-from glassnet.neurons import KERNELS, convolve, max_pool
+from glassnet.keras.neurons import KERNELS, convolve, max_pool
+from glassnet.lessons.result import Lesson
 from glassnet.render.cells import cells
-from glassnet.results.lesson import Lesson
 
 SHOWN = ("blur", "sharpen", "edge", "sobel-x", "sobel-y")
 SHIFT, BRIGHTER = 5, 40

@@ -4,10 +4,10 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from glassnet.errors import choose
+from glassnet.core.errors import choose
 
 if TYPE_CHECKING:
-    from glassnet.results.lesson import Lesson
+    from glassnet.lessons.result import Lesson
 
 LESSONS = {
     "neuron": "Signals add up and fire past a threshold; Hebb's rule",

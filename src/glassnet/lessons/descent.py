@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from glassnet.layers import Dense
-from glassnet.randomness import generator
-from glassnet.render.charts import COLOURS, charts
-from glassnet.results.lesson import Lesson
-from glassnet.sequential import SGD, Adam, RMSprop, Sequential
-from glassnet.sequential.optimizers import Optimizer
+from glassnet.core.randomness import generator
+from glassnet.keras.optimizers import SGD, Adam, Optimizer, RMSprop
+from glassnet.keras.sequential import Sequential
+from glassnet.lessons.charts import COLOURS, charts
+from glassnet.lessons.result import Lesson
+from glassnet.models.layers import Dense
 
 POINTS, PASSES, RATE, STEPS = 64, 4, 0.04, 40
 START = (-1.5, -2.0)

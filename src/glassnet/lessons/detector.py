@@ -5,13 +5,14 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from glassnet.layers import Dense, Flatten
+from glassnet.keras.neurons import Neuron
+from glassnet.keras.neurons.neuron import Reading
+from glassnet.keras.optimizers import SGD
+from glassnet.keras.sequential import Sequential
 from glassnet.lessons.digits import accuracy, split_digits
-from glassnet.neurons import Neuron
+from glassnet.lessons.result import Lesson
+from glassnet.models.layers import Dense, Flatten
 from glassnet.render.cells import cells
-from glassnet.results.lesson import Lesson
-from glassnet.results.reading import Reading
-from glassnet.sequential import SGD, Sequential
 
 DIGIT, OTHERS = 0, (9, 1)
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.datasets import load_digits
 
-from glassnet.layers import Dense, Layer
-from glassnet.randomness import generator
-from glassnet.sequential import Adam, Sequential
+from glassnet.core.randomness import generator
+from glassnet.keras.optimizers import Adam
+from glassnet.keras.sequential import Sequential
+from glassnet.models.layers import Dense, Layer
 
 HELD_OUT = 500
 

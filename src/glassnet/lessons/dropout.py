@@ -2,11 +2,11 @@
 
 from matplotlib.figure import Figure
 
-from glassnet.layers import Dense, Dropout, Flatten
+from glassnet.core.randomness import generator
+from glassnet.lessons.charts import charts, lines
 from glassnet.lessons.digits import accuracy, digit_reader, split_digits
-from glassnet.randomness import generator
-from glassnet.render.charts import charts, lines
-from glassnet.results.lesson import Lesson
+from glassnet.lessons.result import Lesson
+from glassnet.models.layers import Dense, Dropout, Flatten
 
 EXAMPLES, WRONG, EPOCHS = 300, 75, 80
 RATES = {"without": (0.0, 0.0), "with": (0.2, 0.5)}  # of the pixels, and of the hidden units

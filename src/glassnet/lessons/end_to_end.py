@@ -5,12 +5,12 @@ from math import ceil
 import numpy as np
 from matplotlib.figure import Figure
 
-from glassnet.layers import Dense, Flatten
+from glassnet.core.randomness import generator
+from glassnet.lessons.charts import charts, lines
 from glassnet.lessons.digits import Digits, accuracy, digit_reader, split_digits
-from glassnet.randomness import generator
+from glassnet.lessons.result import Lesson
+from glassnet.models.layers import Dense, Flatten
 from glassnet.render.cells import cells
-from glassnet.render.charts import charts, lines
-from glassnet.results.lesson import Lesson
 
 SIZES, MARGIN = (30, 100, 300, 1000, 3000, 10_000), 2
 BATCH, STEPS = 128, 100  # a small set is gone through until it has given this many steps

@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 from matplotlib.figure import Figure
 
-from glassnet.neurons import McCullochPitts, Neuron
-from glassnet.render.charts import charts, truth_table
-from glassnet.results.lesson import Lesson
+from glassnet.keras.neurons import McCullochPitts, Neuron
+from glassnet.lessons.charts import charts, truth_table
+from glassnet.lessons.result import Lesson
 
 CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 XOR = (0, 1, 1, 0)

@@ -2,11 +2,11 @@
 
 from matplotlib.figure import Figure
 
-from glassnet.layers import Conv2D, Dense, Flatten, Input, MaxPooling2D
+from glassnet.lessons.charts import charts, lines
 from glassnet.lessons.digits import accuracy, digit_reader, split_digits
+from glassnet.lessons.result import Lesson
+from glassnet.models.layers import Conv2D, Dense, Flatten, Input, MaxPooling2D
 from glassnet.render.cells import cells
-from glassnet.render.charts import charts, lines
-from glassnet.results.lesson import Lesson
 
 MARGIN, SIDE, KERNEL, QUOTED = 4, 16, 5, 2
 

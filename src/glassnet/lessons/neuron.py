@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from glassnet.neurons import Neuron
-from glassnet.randomness import generator
-from glassnet.render.charts import charts
+from glassnet.core.randomness import generator
+from glassnet.keras.neurons import Neuron
+from glassnet.lessons.charts import charts
+from glassnet.lessons.result import Lesson
 from glassnet.render.figures import BLUE, GREY, ORANGE
-from glassnet.results.lesson import Lesson
 
 INPUTS, TOGETHER, THRESHOLD = 8, 4, 2.5
 MOMENTS, RATE, SHOWN = 600, 0.02, 40

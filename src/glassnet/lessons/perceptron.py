@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from glassnet.neurons import Perceptron
-from glassnet.randomness import generator
-from glassnet.render.charts import charts, lines
+from glassnet.core.randomness import generator
+from glassnet.keras.neurons import Perceptron
+from glassnet.lessons.charts import charts, lines
+from glassnet.lessons.result import Lesson
 from glassnet.render.figures import BLUE, ORANGE
-from glassnet.results.lesson import Lesson
 
 # A message is spam if its words add up to more than 0. The perceptron is not told these numbers.
 WORDS = {

@@ -3,12 +3,13 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from glassnet.layers import LSTM, Dense, SimpleRNN
-from glassnet.randomness import generator
-from glassnet.render.charts import COLOURS, charts, lines
+from glassnet.core.randomness import generator
+from glassnet.keras.optimizers import Adam
+from glassnet.keras.sequential import Sequential
+from glassnet.lessons.charts import COLOURS, charts, lines
+from glassnet.lessons.result import Lesson
+from glassnet.models.layers import LSTM, Dense, SimpleRNN
 from glassnet.render.figures import BLUE, GREY
-from glassnet.results.lesson import Lesson
-from glassnet.sequential import Adam, Sequential
 
 LENGTHS, LEARNED, NEW = (3, 10, 30), 1024, 300
 READERS = {"simple RNN": SimpleRNN, "LSTM": LSTM}

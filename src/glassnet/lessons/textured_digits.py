@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
+from glassnet.core.randomness import generator
 from glassnet.data import Dataset
-from glassnet.data.arrays import from_arrays, read_digits
-from glassnet.randomness import generator
+from glassnet.data.images.arrays import from_arrays, read_digits
 
 SIDE = 48
 GROUNDS = {  # digit: scikit-image's grey texture, and the colour that it is given

@@ -6,12 +6,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.exceptions import ConvergenceWarning
 
-from glassnet.layers import Dense
+from glassnet.keras.neurons import Perceptron
+from glassnet.keras.optimizers import Adam
+from glassnet.keras.sequential import Sequential
+from glassnet.lessons.charts import charts, lines, truth_table
 from glassnet.lessons.gates import CORNERS, XOR
-from glassnet.neurons import Perceptron
-from glassnet.render.charts import charts, lines, truth_table
-from glassnet.results.lesson import Lesson
-from glassnet.sequential import Adam, Sequential
+from glassnet.lessons.result import Lesson
+from glassnet.models.layers import Dense
 
 HIDDEN, STEPS = 8, 150
 

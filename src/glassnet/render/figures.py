@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from glassnet.files import PathLike, check_output, write_bytes
+from glassnet.core.files import PathLike, check_output, write_bytes
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 BLUE, ORANGE, GREY, GREEN, RED = "#2456c4", "#d9681e", "#6b7280", "#17703f", "#b9281f"

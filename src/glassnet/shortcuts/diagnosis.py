@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from glassnet.confounds import Survey
-from glassnet.shortcuts.background import Background
-from glassnet.shortcuts.cue import Cue
-from glassnet.shortcuts.cues import CUES, THRESHOLD, Edit
-from glassnet.shortcuts.custom import Custom
+from glassnet.shortcuts.confounds import Survey
+from glassnet.shortcuts.cues.background import Background
+from glassnet.shortcuts.cues.base import Cue
+from glassnet.shortcuts.cues.custom import Custom
+from glassnet.shortcuts.cues.registry import CUES, THRESHOLD, Edit
 from glassnet.shortcuts.pool import Pool
 from glassnet.shortcuts.reliance import Reliance, measure_reliance
 

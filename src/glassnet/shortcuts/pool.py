@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 import numpy as np
 from torch import Tensor
 
-from glassnet.classifier import Classifier
-from glassnet.confounds.views import Glances, views
-from glassnet.data import Dataset, Decoded
+from glassnet.core.errors import Unsupported
+from glassnet.core.randomness import generator
+from glassnet.data import Dataset, ImageStore
 from glassnet.data.dataset import rank_in_class
-from glassnet.errors import Unsupported
-from glassnet.masks import Masks, object_masks
-from glassnet.masks.backdrop import middle
-from glassnet.randomness import generator
+from glassnet.models.classifier import Classifier
+from glassnet.models.masks import Masks, object_masks
+from glassnet.models.masks.backdrop import middle
 from glassnet.render.pictures import picture, short
+from glassnet.shortcuts.confounds.views import ImageViews, views
 
 T = TypeVar("T")
 EACH_CLASS, FEWEST, MOST = 24, 240, 720  # images
@@ -25,7 +25,7 @@ GROUP = 12  # with more classes than the pool can hold, fewer classes are taken,
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    images: Decoded
+    images: ImageStore
     clf: Classifier
     seed: int
     part_of: tuple["Pool", np.ndarray] | None = None  # whose masks it shares, and its rows there
@@ -37,9 +37,9 @@ class Pool:
             size or int(np.clip(EACH_CLASS * len(np.unique(data.labels)), FEWEST, MOST)),
             drawing_order(data, seed),
         )
-        images = Decoded.of(data[order[:size]], clf.frame)
+        images = ImageStore.of(data[order[:size]], clf.frame)
         if len(images) < size < len(data):  # make up for the unreadable ones
-            images = Decoded.of(data[order[: 2 * size * size // len(images)]], clf.frame)
+            images = ImageStore.of(data[order[: 2 * size * size // len(images)]], clf.frame)
             images = images[np.arange(min(size, len(images)))]
         return cls(images, clf, seed)
 
@@ -70,7 +70,7 @@ class Pool:
 
     @cached_property
     def views(self) -> dict[str, np.ndarray]:
-        return views(Glances.of(self.images.data))
+        return views(ImageViews.of(self.images.data))
 
     def remembered(self, measure: Callable[["Pool"], T]) -> T:
         """What a cue has measured of these images, once."""

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from glassnet.confounds.baseline import Skills
-from glassnet.intervals import Estimate, product
+from glassnet.core.intervals import Estimate, product
+from glassnet.core.status import Status, best, decide, worst
 from glassnet.render.page import percent
-from glassnet.shortcuts.cue import TIED, Cue
+from glassnet.shortcuts.confounds.baseline import Skills
+from glassnet.shortcuts.cues.base import TIED, Cue
 from glassnet.shortcuts.pool import Pool
 from glassnet.shortcuts.swap import Swaps, closer_trials, swap_test, trials_for
-from glassnet.status import Status, best, decide, worst
 
 INTACT = 0.6  # of the accuracy above chance, which the control edit must leave
 

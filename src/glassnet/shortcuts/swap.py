@@ -8,14 +8,14 @@ from math import ceil
 import numpy as np
 from scipy.special import softmax
 
-from glassnet.classifier import Classifier
+from glassnet.core.distributed import divided
+from glassnet.core.intervals import Estimate, rate, ratio
+from glassnet.core.progress import track
+from glassnet.core.randomness import generator
 from glassnet.data.dataset import rank_in_class
-from glassnet.data.decoded import chunks
-from glassnet.distributed import divided
-from glassnet.intervals import Estimate, rate, ratio
-from glassnet.progress import track
-from glassnet.randomness import generator
-from glassnet.shortcuts.cue import Cue
+from glassnet.data.images.store import chunks
+from glassnet.models.classifier import Classifier
+from glassnet.shortcuts.cues.base import Cue
 from glassnet.shortcuts.pool import Pool
 
 Trials = tuple[np.ndarray, ...]  # rows, donors of their own class, and donors of another

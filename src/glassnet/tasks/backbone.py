@@ -7,9 +7,9 @@ from typing import Any, Self
 
 from torch import Tensor, nn
 
-from glassnet.classifier import Classifier, Preprocess
-from glassnet.errors import InputError
-from glassnet.loading import from_timm
+from glassnet.core.errors import InputError
+from glassnet.models.classifier import Classifier, Preprocess
+from glassnet.models.loading import from_timm
 
 DEFAULT = "timm:resnet18.a1_in1k"
 

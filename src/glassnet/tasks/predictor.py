@@ -10,11 +10,11 @@ from typing import Any, ClassVar, Protocol, Self
 import torch
 from torch import nn
 
-from glassnet.classifier.devices import without_autocast
-from glassnet.files import PathLike
-from glassnet.loading.model_file import write_model
-from glassnet.results import Summary
-from glassnet.results.prediction import Prediction, Values
+from glassnet.core.files import PathLike
+from glassnet.models.classifier.devices import without_autocast
+from glassnet.models.loading.model_file import write_model
+from glassnet.models.prediction import Prediction, Values
+from glassnet.models.summary import Summary
 
 
 class Scores(Protocol):

@@ -6,14 +6,19 @@ from inspect import signature
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
-from glassnet.errors import InputError
+from glassnet.core.errors import InputError
+from glassnet.data.images.adapters import is_foreign
+from glassnet.data.images.manifest import IMAGE, LABEL
+from glassnet.data.labels import plain
+from glassnet.data.tables.rows import full_among, in_memory, names_image, table_files
+from glassnet.data.tables.sheets import first_rows
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Task:
-    trainer: str  # of data and options; returns `Trained`
+    trainer: str  # of data and options; returns `TrainingRun`
     model: str
     fewest_epochs: Callable[[Any], int] = lambda net: 1
 
@@ -26,12 +31,12 @@ class Task:
 
 TASKS = {
     # A pretrained network has its last layer fitted before the first epoch.
-    "image": Task("image:train", "image_model:ImageModel", lambda net: 0 if str(net).startswith("timm:") else 1),
-    "table": Task("table:train", "table_model:TableModel"),
-    "steering": Task("steering:train", "steering_model:SteeringModel"),
-    "translate": Task("translation:train", "translation_model:TranslationModel"),
-    "caption": Task("captioning:train", "caption_model:CaptionModel"),
-    "video": Task("video:train", "video_model:VideoModel"),
+    "image": Task("image.train:train", "image.model:ImageModel", lambda net: 0 if str(net).startswith("timm:") else 1),
+    "table": Task("tabular.train:train", "tabular.model:TableModel"),
+    "steering": Task("driving.train:train", "driving.model:SteeringModel"),
+    "translate": Task("text.train_translation:train", "text.translation_model:TranslationModel"),
+    "caption": Task("text.train_captions:train", "text.caption_model:CaptionModel"),
+    "video": Task("video.train:train", "video.model:VideoModel"),
 }
 
 
@@ -44,3 +49,27 @@ def call(function: Callable[..., T], task: str, first: Any, options: dict[str, A
             raise InputError(f"--{name.replace('_', '-')} does not apply to the {task} task. Leave it out.")
         given = {name: value for name, value in given.items() if name in parameters}
     return function(first, **given)
+
+
+def guess_task(data: Any, net: str | None, target: str | None) -> str:
+    if net == "alvinn":
+        return "steering"
+    if in_memory(data):
+        return "image" if is_foreign(data) else "table"
+    files = table_files(data, beside_folders=False)
+    if not files:
+        return "image"
+    headers = _manifest_headers(first_rows(next(iter(files.values()))))
+    if not headers:
+        return "table"
+    answers = {plain(target)} if target else (headers & set(LABEL) or headers)
+    return next((task for task in ("steering", "caption") if any(name.startswith(task) for name in answers)), "image")
+
+
+def _manifest_headers(top: list[list[str]]) -> set[str]:
+    """The columns' names if the table lists images, and else none. A column called `file` in a table of
+    measurements does not make it a manifest, and nor does a cell that says `image`."""
+    rows = [set(map(plain, row)) for row in filter(full_among(top), top)]
+    if any(names_image(cell) for row in top for cell in row):
+        return next((row for row in rows if row & set(IMAGE)), set())
+    return rows[0] if rows and rows[0] & {"image", "images", "image path", "image name", "image file"} else set()

@@ -7,11 +7,11 @@ from zipfile import BadZipFile
 import numpy as np
 from torch.hub import download_url_to_file
 
+from glassnet.core.errors import InputError, first_line
+from glassnet.core.files import PathLike, cache_folder, replacing
+from glassnet.core.progress import note
 from glassnet.data import read_data
-from glassnet.errors import InputError, first_line
-from glassnet.files import PathLike, cache_folder, replacing
-from glassnet.loading.loaded import downloading
-from glassnet.progress import note
+from glassnet.models.loading.loaded_model import downloading
 
 URL = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/mnist.npz"
 SHA256 = "731c5ac602752760c8e48fbffcf8c3b850d9dc2a2aedcf2cc48468fc17b673d1"

@@ -8,12 +8,12 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from glassnet.features import visualize
+from glassnet.keras.neurons.convolution import KERNELS
+from glassnet.keras.sequential import Sequential, feature_maps
 from glassnet.lab.built_in import centred, digit_reader, pen_digits
 from glassnet.lab.jobs import Jobs
-from glassnet.lab.wire import Asked, Strokes, drawn, exact
-from glassnet.neurons.convolution import KERNELS
+from glassnet.lab.schemas import Schema, Strokes, drawn, exact
 from glassnet.render.pictures import coloured, picture
-from glassnet.sequential import Sequential, feature_maps
 
 PAD, BRUSH = 140, 0.07
 PLAINLY: dict[str, Any] = {"parameterisation": "pixels", "transforms": "none", "steps": 48}  # shows a small filter best
@@ -21,7 +21,7 @@ Row = Annotated[list[Annotated[float, Field(ge=-100, le=100)]], Field(min_length
 Kernel = Annotated[list[Row], Field(min_length=3, max_length=3)]
 
 
-class Edited(Asked):
+class Edited(Schema):
     kernels: dict[Annotated[int, Field(ge=0, lt=8)], Kernel] = Field(default_factory=dict)  # of the first layer
 
 

@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter
 from pydantic import Field
 
+from glassnet.core.progress import track
 from glassnet.lab.jobs import Jobs
-from glassnet.lab.keeping import Kept
-from glassnet.lab.wire import Asked, exact, rounded
+from glassnet.lab.schemas import Schema, exact, rounded
+from glassnet.lab.sessions import SessionStore
 from glassnet.lessons.driving import Learner, RoadEnv
 from glassnet.lessons.driving.rides import PUSH
 from glassnet.lessons.driving.van import FPS, VERGE
-from glassnet.progress import track
 from glassnet.render.pictures import data_uri, picture
 
 
-class Teaching(Asked):
+class Teaching(Schema):
     recovery: bool
 
 
@@ -65,7 +65,7 @@ class Ride:
 
 
 def routes(jobs: Jobs) -> APIRouter:
-    router, rides = APIRouter(prefix="/drive"), Kept[Ride]("ride", 8)
+    router, rides = APIRouter(prefix="/drive"), SessionStore[Ride]("ride", 8)
 
     @router.post("")
     def start() -> dict[str, Any]:

@@ -8,12 +8,12 @@ import torch
 from fastapi import APIRouter
 from pydantic import Field
 
-from glassnet.errors import InputError, choose
-from glassnet.lab.keeping import Kept
-from glassnet.lab.wire import Asked, plane, rounded
-from glassnet.layers import Dense, Dropout, Input
-from glassnet.randomness import generator
-from glassnet.sequential import Sequential, trace
+from glassnet.core.errors import InputError, choose
+from glassnet.core.randomness import generator
+from glassnet.keras.sequential import Sequential, trace
+from glassnet.lab.schemas import Schema, plane, rounded
+from glassnet.lab.sessions import SessionStore
+from glassnet.models.layers import Dense, Dropout, Input
 
 POINTS, SIDE, UNIT_SIDE = 150, 48, 16
 MOST_STEPS = 1000  # in one request
@@ -40,7 +40,7 @@ SHAPES = {  # of a place along the shape from 0 to 1, the label, and random draw
 }
 
 
-class Design(Asked):
+class Design(Schema):
     points: Annotated[list[tuple[Place, Place, Literal[0, 1]]], Field(max_length=1000)]
     hidden: Annotated[list[Annotated[int, Field(ge=1, le=8)]], Field(max_length=4)]
     activation: Literal["tanh", "relu", "sigmoid"] = "tanh"
@@ -49,7 +49,7 @@ class Design(Asked):
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
 
 
-class Pace(Asked):
+class Pace(Schema):
     learning_rate: Annotated[float, Field(gt=0, le=10)]
     batch_size: Annotated[int, Field(ge=1, le=1000)] = 16
     epochs: Annotated[int, Field(ge=1, le=50)] = 1
@@ -101,7 +101,7 @@ class Network:
 
 
 def routes() -> APIRouter:
-    router, networks = APIRouter(prefix="/network"), Kept[Network]("network", 64)
+    router, networks = APIRouter(prefix="/network"), SessionStore[Network]("network", 64)
 
     @router.post("/shapes/{name}")
     def shape(name: str) -> list:

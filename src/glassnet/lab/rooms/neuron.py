@@ -8,9 +8,9 @@ from fastapi import APIRouter
 from pydantic import Field
 from sklearn.exceptions import ConvergenceWarning
 
-from glassnet.errors import choose
-from glassnet.lab.wire import Asked, plane, rounded
-from glassnet.neurons import Neuron, Perceptron
+from glassnet.core.errors import choose
+from glassnet.keras.neurons import Neuron, Perceptron
+from glassnet.lab.schemas import Schema, plane, rounded
 
 CORNERS = [[0, 0], [0, 1], [1, 0], [1, 1]]
 GATES = {"AND": (0, 0, 0, 1), "OR": (0, 1, 1, 1), "NAND": (1, 1, 1, 0), "NOR": (1, 0, 0, 0), "XOR": (0, 1, 1, 0)}
@@ -19,7 +19,7 @@ LOW, HIGH, SIDE = -0.5, 1.5, 64
 Weight = Annotated[float, Field(ge=-100, le=100)]
 
 
-class Unit(Asked):
+class Unit(Schema):
     weights: tuple[Weight, Weight]
     bias: Weight
     activation: Literal["step", "logistic", "relu"]

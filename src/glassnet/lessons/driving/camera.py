@@ -7,7 +7,7 @@ import numpy as np
 
 from glassnet.lessons.driving.road import HALF_WIDTH
 from glassnet.lessons.driving.van import Vans
-from glassnet.nets.alvinn import RETINA
+from glassnet.tasks.driving.alvinn import RETINA
 
 HEIGHT = 2.6  # metres above the ground
 SPREAD = 0.7  # the tangent of half the field of view, which is 70° across

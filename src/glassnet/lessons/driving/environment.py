@@ -6,11 +6,11 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
 
-from glassnet.errors import InputError
+from glassnet.core.errors import InputError
 from glassnet.lessons.driving.camera import photos, retinas
 from glassnet.lessons.driving.driver import driver
 from glassnet.lessons.driving.van import FPS, MILE, STRIDE, VERGE, Vans
-from glassnet.nets.alvinn import RETINA
+from glassnet.tasks.driving.alvinn import RETINA
 
 MOST_SIDEWAYS, MOST_TURN = 5.0, 0.5
 

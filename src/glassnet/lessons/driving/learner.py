@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 
-from glassnet.errors import InputError
+from glassnet.core.errors import InputError
+from glassnet.core.randomness import generator, seeded
 from glassnet.lessons.driving.recovery import recovery_examples
-from glassnet.nets.alvinn import RETINA, Alvinn, bump_loss, centre_of_mass
-from glassnet.randomness import generator, seeded
+from glassnet.tasks.driving.alvinn import RETINA, Alvinn, bump_loss, centre_of_mass
 
 MEMORY = 4000  # examples, so that a long bend does not wipe out the last one
 BATCH = 64

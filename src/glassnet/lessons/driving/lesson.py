@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from glassnet.errors import InputError
+from glassnet.core.errors import InputError
+from glassnet.core.progress import note
+from glassnet.core.randomness import generator
 from glassnet.lessons.driving.camera import retinas
 from glassnet.lessons.driving.driver import driver
 from glassnet.lessons.driving.learner import Learner
+from glassnet.lessons.driving.result import Drive, Recovery
 from glassnet.lessons.driving.rides import ride_along, take_the_wheel
 from glassnet.lessons.driving.trials import SIDEWAYS, TURN, Pilot, journey, recoveries, standard_recoveries
 from glassnet.lessons.driving.van import MPH, VERGE
-from glassnet.nets.alvinn import DIRECTIONS
-from glassnet.progress import note
-from glassnet.randomness import generator
-from glassnet.results.drive import Drive, Recovery
+from glassnet.tasks.driving.alvinn import DIRECTIONS
 
 LIMITS = {"minutes": (0.1, 30), "miles": (0.1, 1000), "pushes": (4, 2000)}
 SIZES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.2)  # of the pushes in the chart, in metres

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.core.progress import track
+from glassnet.core.randomness import generator
+from glassnet.lessons.driving.dashboard import Shot
 from glassnet.lessons.driving.environment import RoadEnv
 from glassnet.lessons.driving.learner import Learner
 from glassnet.lessons.driving.trials import SIDEWAYS, TURN
 from glassnet.lessons.driving.van import FPS, MPH
-from glassnet.progress import track
-from glassnet.randomness import generator
-from glassnet.render.dashboard import Shot
 
 GLIMPSES, GLIMPSE = 6, 7  # stretches of the first ride that are filmed, and the frames in each
 SECONDS, PUSH_AT = 9, {2 * FPS: 1, 11 * FPS // 2: -1}  # the second ride; the frame and side of each push

@@ -6,8 +6,8 @@ from math import ceil
 
 import numpy as np
 
+from glassnet.core.progress import track
 from glassnet.lessons.driving.van import FPS, MILE, STRIDE, VERGE, Vans
-from glassnet.progress import track
 
 Pilot = Callable[[Vans], np.ndarray]  # the steering that it wants for each van
 

@@ -1,0 +1,139 @@
+"""`gn.audit`"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from importlib.metadata import version
+from typing import Any
+
+from glassnet.auditing.checks import CHECKS, cue_check
+from glassnet.auditing.data.evidence import DataEvidence
+from glassnet.auditing.report import Report
+from glassnet.auditing.runner import Check, chosen, run_checks, verdict
+from glassnet.core.errors import InputError
+from glassnet.core.files import PathLike
+from glassnet.core.lazy import later
+from glassnet.core.progress import note
+from glassnet.data import Dataset, read_data
+from glassnet.data.images.store import announce_skipped
+from glassnet.shortcuts.cues.registry import Edit, cue_names, own_cues
+
+
+def audit(
+    model: Any,  # a Classifier, a Sequential, a table model or None
+    data: Any,
+    *,
+    new: Any = None,
+    labels: PathLike | Mapping[Any, Any] | None = None,
+    masks: PathLike | None = None,
+    mask_values: Sequence[int] = (),
+    only: str | Sequence[str] | None = None,
+    thresholds: Mapping[str, float] | None = None,
+    allow: str | Sequence[str] = (),
+    cues: Mapping[str, Edit] | None = None,
+    words: bool = True,
+    teacher: bool = True,
+    groups: str | Sequence[str] = (),
+    accuracy: float | None = None,
+    thorough: bool = False,
+    target: str | None = None,
+    seed: int = 0,
+    device: str | None = None,
+) -> Report:
+    """What the model looks at, when it fails, and whether it learned a shortcut. With None for the model, whether
+    the data invites one.
+
+    `new` are images from where the model will run, and `labels` a manifest or `{path: class}` for some of them. Without
+    `teacher` they are compared by the model's own features, and not DINOv2's.
+
+    `only` and the keys of `thresholds` are checks' names or prefixes. `thorough` gives every check every image
+    instead of a sample. `cues` are edits of your own, each from a PIL image to one whose label should be the same.
+    `allow` names cues that the model may rightly rely on, and `groups` the columns of a manifest or table to compare.
+    Without `words`, SigLIP is not asked to name a confound. The calibration check finds the confidence that buys
+    `accuracy`. `device` is for the encoders when there is no model.
+    """
+    edits = own_cues(cues)
+    if accuracy is not None and not 0 < accuracy <= 1:
+        raise InputError(f"The accuracy wanted is {accuracy:g}. Give a share from 0 to 1, such as 0.98 for 98%.")
+    columns, allowed = [groups] if isinstance(groups, str) else list(groups), cue_names(allow, edits)
+    model = None if model is None else later("models.loading:as_classifier")(model)
+    wanted = chosen(checks_for(model, edits), only, thresholds or {})
+    if labels is not None and new is None:
+        raise InputError("--labels are for the images of --new. Give that folder too.")
+    if new is not None and (model is None or _task(model) != "image"):
+        raise InputError("--new tries an image model on new images. Give such a MODEL before DATA, or leave it out.")
+    given = {name for name, value in (("model", model), ("new", new)) if value is not None}
+    if model is not None and not any(given | {"labels"} >= set(check.given) for check in wanted.values()):
+        raise InputError("What --only asks for needs new images. Give their folder as --new.")
+    graded: dict[str, Any] = {"seed": seed, "groups": columns, "accuracies": [accuracy] if accuracy else []}
+    looking: dict[str, Any] = {"thorough": thorough, "words": words, "allowed": allowed}
+
+    def images() -> Dataset:
+        dataset = read_data(data, target=target, masks=masks, mask_values=mask_values)
+        dataset.require_two_classes()
+        return dataset
+
+    with ExitStack() as stack:
+        evidence: Any
+        if model is None:
+            unmet = {
+                "--only": all(check.given for check in wanted.values()),
+                "--cue": edits,
+                "--groups": columns,
+                "--accuracy": accuracy,
+                "--masks": masks,
+            }
+            if option := next((name for name, value in unmet.items() if value), None):
+                raise InputError(f"What {option} asks for needs a model. Give MODEL before DATA, or leave it out.")
+            evidence = DataEvidence(data=images(), device=device, seed=seed, **looking)
+            note(evidence.data.describe())
+        elif _task(model) == "image":
+            from glassnet.auditing.model.evidence import Evidence
+
+            evidence = Evidence.gather(model, images(), new, labels, cues=edits, teacher=teacher, **graded, **looking)
+            given |= {"labels"} if evidence.about_data().get("new", {}).get("labelled") else set()
+            stack.enter_context(evidence.clf.remembering())
+        else:
+            from glassnet.auditing.tabular import RowEvidence
+
+            if masks or allowed or edits:
+                raise InputError(
+                    "--masks, --allow and --cue are for images, and this is a table model. Leave them out."
+                )
+            evidence = RowEvidence.gather(model, data, target, **graded)
+        if not (checks := {name: check for name, check in wanted.items() if given >= set(check.given)}):
+            raise InputError("What --only asks for needs labels for some new images. Run glassnet label.")
+        findings = run_checks(checks, evidence, excused=[f"shortcut.{cue}" for cue in allowed])
+    announce_skipped(evidence.skipped(), unit=evidence.unit)
+    return Report(
+        verdict=verdict(checks, findings),
+        findings=findings,
+        model=evidence.about_model(),
+        data={**evidence.about_data(), "unit": evidence.unit, "skipped": list(evidence.skipped())},
+        settings={
+            "version": version("glassnet"),
+            "seed": seed,
+            "thorough": thorough,
+            "allow": allowed,
+            "groups": columns,
+            "absent": [name for name in wanted if name not in checks],
+        },
+        notes=tuple(evidence.notes()),
+    )
+
+
+def checks_for(model: Any, cues: Iterable[str] = ()) -> Mapping[str, Check]:
+    if _task(model) == "image":
+        return {
+            f"shortcut.{name}": cue_check(name, f"The {name} changes the model's answers.") for name in cues
+        } | CHECKS
+    if _task(model) != "table":
+        raise InputError(
+            f"audit takes image and table models, and this is a {model.task} model. Try evaluate and explain."
+        )
+    from glassnet.auditing.tabular import CLASS_CHECKS, NUMBER_CHECKS
+
+    return CLASS_CHECKS if model.classes else NUMBER_CHECKS
+
+
+def _task(model: Any) -> str:
+    return getattr(model, "task", "image")

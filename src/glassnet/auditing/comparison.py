@@ -1,0 +1,80 @@
+"""Two audits, check by check."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from glassnet.auditing.checks import CHECKS
+from glassnet.auditing.report import Finding, Report, matching, read_report
+from glassnet.core.files import PathLike, to_json, write_text
+from glassnet.core.status import WORST_FIRST
+
+Verdict = Literal["worse", "dropped", "better", "new", "same"]
+
+
+@dataclass(frozen=True)
+class Change:
+    check: str
+    verdict: Verdict
+    before: Finding | None = field(repr=False)  # None if the check did not run
+    after: Finding | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    changes: tuple[Change, ...]  # worst first
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, changes: Sequence[Change], notes: Sequence[str]) -> "Comparison":
+        return cls(tuple(sorted(changes, key=lambda change: get_args(Verdict).index(change.verdict))), tuple(notes))
+
+    def failures(self, checks: str | Sequence[str] = "all") -> list[Change]:
+        """Of these checks, those that got worse or no longer ran."""
+        wanted = matching(checks, [change.check for change in self.changes])
+        return [change for change in self.changes if change.check in wanted and change.verdict in ("worse", "dropped")]
+
+    def to_dict(self) -> dict[str, Any]:
+        def side(finding: Finding | None) -> dict[str, Any] | None:
+            keys = "status", "measure", "value", "interval", "n"
+            return None if finding is None else {key: getattr(finding, key) for key in keys}
+
+        changes = [
+            {"check": c.check, "change": c.verdict, "before": side(c.before), "after": side(c.after)}
+            for c in self.changes
+        ]
+        return {"changes": changes, "notes": list(self.notes)}
+
+    def save(self, path: PathLike) -> Path:
+        return write_text(path, to_json(self.to_dict()))
+
+
+def compare(before: Report | PathLike, after: Report | PathLike) -> Comparison:
+    """What got better or worse between two audits, or between their JSON files."""
+    first, second = (each if isinstance(each, Report) else read_report(each) for each in (before, after))
+    old, new = ({f.check: f for f in report.findings if f.status != "skipped"} for report in (first, second))
+    changes = [Change(name, _verdict(old.get(name), new.get(name)), old.get(name), new.get(name)) for name in new | old]
+    notes = []
+    if any(first.data.get(key) != second.data.get(key) for key in ("name", "split", "n")):
+        notes.append("The audits scored different data, so a change may come from the data and not the model.")
+    alike = [name for name in old if name in new and old[name].measure == new[name].measure]
+    if moved := [name for name in alike if old[name].threshold != new[name].threshold]:
+        notes.append(f"The thresholds differ for {', '.join(moved)}.")
+    return Comparison.of(changes, notes)
+
+
+def _verdict(old: Finding | None, new: Finding | None) -> Verdict:
+    """A figure has moved if the two intervals do not overlap. A status that got worse outweighs that."""
+    if old is None or new is None:
+        return "new" if old is None else "dropped"
+    if new.allowed:
+        return "same"
+    status = WORST_FIRST.index(new.status) - WORST_FIRST.index(old.status)
+    figure = 0
+    if old.interval and new.interval and old.measure == new.measure:
+        check = CHECKS.get(new.check)  # in a table's leak, and in a cue of the user's own, less is better
+        figure = (check.better if check else -1) * (
+            (new.interval[0] > old.interval[1]) - (new.interval[1] < old.interval[0])
+        )
+    return "worse" if min(status, figure) < 0 else "better" if max(status, figure) > 0 else "same"

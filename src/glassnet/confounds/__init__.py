@@ -1,5 +1,0 @@
-"""Whether something other than the subject gives the label away. No model plays a part in this."""
-
-from glassnet.confounds.survey import Survey
-
-__all__ = ["Survey"]

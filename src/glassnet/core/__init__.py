@@ -1,0 +1,1 @@
+"""What everything shares: errors, files, progress, randomness, statistics and processes."""

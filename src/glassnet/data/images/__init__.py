@@ -1,0 +1,1 @@
+"""Image files, arrays and folders: their readers, geometry, corruptions and near-duplicates."""

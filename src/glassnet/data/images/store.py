@@ -1,0 +1,140 @@
+"""A data set in a model's frame: decoded once if it fits in memory, streamed otherwise."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from glassnet.core.errors import InputError
+from glassnet.core.lazy import torch
+from glassnet.core.progress import note, track
+from glassnet.data.dataset import Dataset
+from glassnet.data.images.frame import Frame
+from glassnet.data.images.photos import Unreadable
+
+T = TypeVar("T")
+MEMORY_BUDGET = 512 * 2**20  # bytes of decoded pixels: about 3,500 photos at 224 px
+CHUNK = 256
+MAX_THREADS = 8  # each may hold a whole photo
+
+
+@dataclass(frozen=True, eq=False)
+class ImageStore:
+    """The readable images of a data set. The others are in `data.skipped`."""
+
+    data: Dataset
+    frame: Frame
+    stored: np.ndarray | None  # N x C x H x W uint8; None when streamed
+
+    @classmethod
+    def of(cls, data: Dataset, frame: Frame) -> ImageStore:
+        shape = (frame.channels, *frame.size)
+        if (
+            data.sources.shape[1:] == (*frame.size, frame.channels)
+            and data.sources.dtype == np.uint8
+            and not frame.crops
+        ):
+            return cls(data, frame, data.sources.transpose(0, 3, 1, 2))
+        fits = len(data) * np.prod(shape) <= MEMORY_BUDGET
+        stored = np.empty((len(data), *shape), dtype=np.uint8) if fits else None
+        kept: list[int] = []
+        skipped: list[dict[str, str]] = []
+        for row, image in read_each(data, partial(_cut, frame), skipped):
+            if stored is not None:
+                stored[len(kept)] = image
+            kept.append(row)
+        readable = replace(data[np.array(kept)], skipped=(*data.skipped, *skipped))
+        return cls(readable, frame, None if stored is None else stored[: len(kept)])
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, rows: np.ndarray) -> ImageStore:
+        return ImageStore(self.data[rows], self.frame, None if self.stored is None else self.stored[rows])
+
+    def pixels(self, rows: np.ndarray) -> torch.Tensor:
+        """N x C x H x W in 0..1."""
+        return torch.from_numpy(self.levels(rows)).contiguous() / 255
+
+    def levels(self, rows: np.ndarray) -> np.ndarray:
+        """N x C x H x W, uint8."""
+        if self.stored is not None:
+            return self.stored[rows]
+        images = []
+        for image in _in_threads(self.data.sources[rows], partial(_cut, self.frame)):
+            if isinstance(image, Unreadable):  # it was readable when the job began
+                raise image
+            images.append(image)
+        return np.stack(images)
+
+    def batches(
+        self, size: int, description: str, rows: slice = slice(None)
+    ) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
+        """The rows and pixels of each batch, in order."""
+        parts = chunks(np.arange(len(self))[rows], size)
+        if self.stored is None:
+            return read_ahead(parts, self.pixels, description)
+        return ((part, self.pixels(part)) for part in track(parts, description))
+
+
+def read_ahead(
+    parts: Sequence[T], read: Callable[[T], torch.Tensor], description: str
+) -> Iterator[tuple[T, torch.Tensor]]:
+    """Each part with its pixels. A thread decodes the next part while the caller works on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = None
+        for turn, part in enumerate(track(parts, description), start=1):
+            pixels = coming.result() if coming else read(part)
+            coming = thread.submit(read, parts[turn]) if turn < len(parts) else None
+            yield part, pixels
+
+
+def chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def announce_skipped(skipped: tuple[dict[str, str], ...], limit: int = 20, *, unit: str = "image") -> None:
+    if skipped:
+        note(f"Skipped {len(skipped)} {unit}{'s' * (len(skipped) > 1)}:")
+        for entry in skipped[:limit]:
+            note(f"  {entry['path']}: {entry['reason']}")
+        if len(skipped) > limit:
+            note(f"  and {len(skipped) - limit} more; --json lists them all.")
+
+
+def read_each(data: Dataset, read: Callable[[Any], T], skipped: list[dict[str, str]]) -> Iterator[tuple[int, T]]:
+    """The row of each readable image, and what `read` makes of its source. The others are added to `skipped`."""
+    for row, found in enumerate(track(_in_threads(data.sources, read), "Reading images", total=len(data))):
+        if isinstance(found, Unreadable):
+            skipped.append({"path": data.path(row), "reason": found.reason})
+        else:
+            yield row, found
+    if len(skipped) == len(data):
+        raise InputError(
+            f"None of the {len(data)} images in '{data.origin}' could be read. The first, "
+            f"'{skipped[0]['path']}': {skipped[0]['reason']}. Check the paths and the files."
+        )
+
+
+def _cut(frame: Frame, source: Any) -> np.ndarray:
+    return frame.cut(frame.open(source))
+
+
+def _in_threads(sources: np.ndarray, read: Callable[[Any], T]) -> Iterator[T | Unreadable]:
+    def one(row: int) -> T | Unreadable:
+        try:
+            return read(sources[row])
+        except Unreadable as error:
+            return error
+
+    cores = torch.get_num_threads() if "torch" in sys.modules else os.cpu_count() or 1
+    with ThreadPoolExecutor(min(cores, MAX_THREADS)) as threads:
+        for rows in chunks(np.arange(len(sources)), CHUNK):
+            yield from threads.map(one, rows)

@@ -1,0 +1,130 @@
+"""A DATA argument, whatever its kind, as a `Dataset`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence, Sized
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from glassnet.core.errors import InputError, some
+from glassnet.core.files import PathLike
+from glassnet.core.progress import note
+from glassnet.data.dataset import UNSPLIT, Dataset, join_splits
+from glassnet.data.images import photos
+from glassnet.data.images.adapters import is_foreign, read_foreign
+from glassnet.data.images.arrays import IDX_IMAGES, from_arrays, read_digits, read_idx_folder, read_npz
+from glassnet.data.images.folders import all_files, counted
+from glassnet.data.images.layout import by_folders, with_splits_of_folders
+from glassnet.data.images.manifest import is_manifest, read_manifest
+from glassnet.data.images.mask_files import attach_masks
+from glassnet.data.splits import SPLITS, splits_among
+from glassnet.data.tables.table import TABLE_SUFFIXES
+
+Data = PathLike | Dataset | Sized  # a pair of arrays, or a data set of torch or Hugging Face
+
+BUILT_IN = {"digits": read_digits}
+FILE_SUFFIXES = (".npz", *TABLE_SUFFIXES)
+
+
+def read_data(
+    data: Data, *, target: str | None = None, masks: PathLike | None = None, mask_values: Sequence[int] = ()
+) -> Dataset:
+    """Class folders, a folder of splits, a manifest, .npz, IDX files, `digits`, or (images, labels)."""
+    if isinstance(data, Dataset):
+        found = data
+    elif not isinstance(data, str | os.PathLike) and is_foreign(data):
+        found = read_foreign(data, target)
+    elif isinstance(data, tuple) and len(data) == 2:
+        found = from_arrays(np.asarray(data[0]), np.asarray(data[1]))
+    elif not isinstance(data, str | os.PathLike):
+        raise InputError(f"A {type(data).__name__} is not DATA. Give a path, a pair (images, labels) or a Dataset.")
+    elif isinstance(data, str) and data in BUILT_IN and not Path(data).exists():
+        found = BUILT_IN[data]()
+    else:
+        found = _read_path(Path(data), target)
+    if found is not data and found.passed_over:
+        note(f"Passed over: {'; '.join(found.passed_over)}.")
+    if masks is not None:
+        found = attach_masks(found, Path(masks))
+    return replace(found, mask_values=tuple(mask_values)) if mask_values else found
+
+
+def check_exists(data: PathLike) -> None:
+    if data not in BUILT_IN and not Path(data).exists():
+        raise InputError(f"No such file or folder: '{data}'. Check the path, or try the built-in 'digits'.")
+
+
+def _read_path(path: Path, target: str | None) -> Dataset:
+    check_exists(path)
+    if path.is_dir():
+        return _read_folder(path, target)
+    if path.suffix.lower() == ".npz":
+        return read_npz(path)
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return read_manifest(path, target=target)
+    raise InputError(
+        f"'{path}' is not a data set. Give a folder of class folders, a manifest (.csv, .tsv, .xlsx) or an .npz file."
+    )
+
+
+def _read_folder(folder: Path, target: str | None) -> Dataset:
+    """A manifest knows better than the folders' names, unless it leaves out most of what they label."""
+    files = all_files(folder)
+    own = [file for file in files if file.parent == folder]
+    if any(IDX_IMAGES.search(file.name) for file in own):
+        return read_idx_folder(folder, own)
+    images, listings = ([f for f in files if f.suffix.lower() in kind] for kind in (photos.SUFFIXES, FILE_SUFFIXES))
+    data = by_folders(folder, images)
+    used = _listings(folder, listings, target, alone=data is None, surface=not images)
+    if used:
+        parts = [(split, _read_path(file, target)) for file, split in used.items()]
+        listed = parts[0][1] if parts[0][0] == UNSPLIT else join_splits(str(folder), parts)
+        listed = with_splits_of_folders(listed, folder)
+        if data is None:
+            data = listed
+        elif not (own_splits := np.isin(data.splits, listed.splits) | (UNSPLIT in listed.splits)).any():
+            data = _joined(folder, listed, data)
+        elif 2 * len(set(data.sources[own_splits]).intersection(listed.sources)) >= own_splits.sum():
+            data = listed if own_splits.all() else _joined(folder, listed, data[~own_splits])
+        else:
+            used = {}
+    if data is None:
+        what = f"{len(images):,} images but no class folders" if images else "no images"
+        stores = sorted({file.relative_to(folder).parts[0] for file in images if file.parent != folder})
+        lists = [file.name for file in files if file.suffix.lower() in (*TABLE_SUFFIXES, ".jsonl", ".json")]
+        raise InputError(
+            f"'{folder}' holds {what}{f' ({some(stores)} are splits, or only store files)' * bool(stores)}. Put each "
+            "class's images in a sub-folder named after it, or give a CSV manifest with the columns image and label"
+            f"{f', which {some(dict.fromkeys(lists), 3)} is not' * bool(lists)}."
+        )
+    held = chain(used, data.sources, () if data.masks is None else data.masks)
+    taken = {each for each in held if isinstance(each, Path)}
+    return replace(data, passed_over=counted([file for file in files if file not in taken], folder))
+
+
+def _joined(folder: Path, *parts: Dataset) -> Dataset:
+    """Splits that are labelled in different ways. Class folders beside a manifest of another split are for training."""
+    named = [(split, part[part.splits == split]) for part in parts for split in dict.fromkeys(part.splits.tolist())]
+    return join_splits(str(folder), [("train" if split == UNSPLIT else split, part) for split, part in named])
+
+
+def _listings(folder: Path, files: list[Path], target: str | None, *, alone: bool, surface: bool) -> dict[Path, str]:
+    """The manifests or arrays that hold the data, with the split of each: `train.csv` and `test.csv`, or
+    `train/metadata.csv` and its like, or one for all. `alone`, they are all that there is to go by. To `surface`
+    the fault of a table that is no manifest, it is given too."""
+    near = [
+        file for file in files if len(file.relative_to(folder).parts) <= 2 and "submission" not in file.stem.lower()
+    ]
+    usable = [file for file in near if (alone if file.suffix.lower() == ".npz" else is_manifest(file, target))]
+    named = {file.stem if file.parent == folder else file.parent.name: file for file in usable}
+    splits = splits_among(list(named))
+    if splits and (len(named) > 1 or next(iter(splits)).lower() in SPLITS):
+        return {named[name]: split for name, split in splits.items()}
+    own = [file for file in usable or near * surface if file.parent == folder] or usable
+    if len(own) > 1 and alone and usable:
+        raise InputError(f"'{folder}' holds the lists {some(file.name for file in own)}. Name the one that is meant.")
+    return {own[0]: UNSPLIT} if len(own) == 1 else {}

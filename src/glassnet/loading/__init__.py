@@ -1,6 +1,0 @@
-"""A MODEL argument, whatever its kind, as a `Classifier`; and our own file format."""
-
-from glassnet.loading.load import as_classifier, load
-from glassnet.loading.model_file import save
-
-__all__ = ["as_classifier", "load", "save"]

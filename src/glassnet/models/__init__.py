@@ -1,0 +1,1 @@
+"""The wrapper round any classifier, and all that loads, builds and trains one."""

@@ -1,0 +1,1 @@
+"""The pretrained networks that the checks look through."""

@@ -1,0 +1,1 @@
+"""One file a cue, and their table."""

@@ -1,0 +1,1 @@
+"""The repair: by counterfactual edits, or on new images."""

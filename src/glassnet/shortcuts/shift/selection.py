@@ -1,0 +1,104 @@
+"""`gn.select`, and what the labels of such images say of them all."""
+
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from glassnet.core.errors import InputError
+from glassnet.core.files import PathLike, check_output
+from glassnet.core.intervals import Estimate, proportion, weighted_proportion
+from glassnet.data import Data, read_data
+from glassnet.data.images.store import announce_skipped, chunks
+from glassnet.models.classifier import Classifier
+from glassnet.models.classifier.class_order import match_classes
+from glassnet.models.layers import Stack
+from glassnet.models.loading import as_classifier
+from glassnet.models.masks.cut import unit
+from glassnet.shortcuts.shift.label_file import LabelFile
+from glassnet.shortcuts.shift.new_images import Labels
+from glassnet.shortcuts.shift.shift import Shift
+
+EACH_CLASS = 10
+NEAR = 0.15  # the cosine over which a labelled image's claim on an unlabelled one falls by e
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The new images to label next."""
+
+    paths: list[str]  # an image in memory is named `new[3]`
+    rows: list[int] = field(repr=False)  # their places among the new images
+    classes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"paths": self.paths, "classes": list(self.classes)}
+
+    def save(self, path: PathLike) -> Path:
+        """A manifest with an empty `label` column. One that exists keeps its rows, and gains those that it lacks."""
+        file = LabelFile(check_output(path, suffixes=(".csv",)))
+        listed = {file.file_of(row).resolve() for row in file.rows()} if file.path.exists() else set()
+        file.add([each for each in self.paths if Path(each).resolve() not in listed])
+        return file.path
+
+
+def select(
+    clf: Classifier | Stack,
+    data: Data,
+    *,
+    new: Any,
+    count: int | None = None,
+    labels: Labels | None = None,
+    teacher: bool = True,
+    seed: int = 0,
+) -> Selection:
+    """The `count` new images most worth labelling, ten for each class by default: the most typical of as many
+    clusters. Those that have `labels` already are among them."""
+    if count is not None and count < 1:
+        raise InputError(f"Cannot choose {count} images. Give a count of 1 or more.")
+    clf = as_classifier(clf)
+    shift = Shift.of(clf, match_classes(clf, read_data(data)), new, labels, seed=seed, teacher=teacher)
+    return chosen(shift, count, shift.labelled if labels is not None else np.zeros(len(shift.new), dtype=bool))
+
+
+def chosen(shift: Shift, count: int | None, taken: np.ndarray) -> Selection:
+    """The images that are `taken`, then the middles of the largest k-means clusters that have none of those."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    announce_skipped(shift.new.data.skipped)
+    count, rows = min(count or EACH_CLASS * len(shift.old.classes), len(shift.new)), np.flatnonzero(taken)
+    if len(rows) < count:
+        features = shift.features(shift.new)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # with fewer different images
+            clusters = KMeans(count, n_init=1, random_state=shift.seed).fit(features)
+        members, apart = clusters.labels_, clusters.transform(features).min(1)
+        order = np.lexsort((apart, -np.bincount(members)[members]))
+        middles = order[np.sort(np.unique(members[order], return_index=True)[1])]
+        rows = np.concatenate([rows, middles[~np.isin(members[middles], members[taken])], order])
+        rows = rows[np.sort(np.unique(rows, return_index=True)[1])][:count]
+    places = {name: place for place, name in enumerate(shift.given.names)}
+    data = shift.new.data
+    return Selection(
+        [data.path(row) for row in rows.tolist()], [places[name] for name in data.names[rows]], shift.old.classes
+    )
+
+
+def representing(shift: Shift) -> np.ndarray:
+    """For how many new images each labelled one stands: itself, and its share of the unlabelled ones near it."""
+    if shift.labelled.all():
+        return np.ones(len(shift.new))
+    features = shift.features(shift.new)
+    features = unit(features - features.mean(0) + 1e-9)
+    parts = chunks(np.flatnonzero(~shift.labelled), 1024)
+    return 1 + np.sum([softmax(features[part] @ features[shift.labelled].T / NEAR, axis=1).sum(0) for part in parts], 0)
+
+
+def estimated(hits: np.ndarray, weights: np.ndarray) -> Estimate:
+    """The accuracy on all the new images, from the hits among the labelled. They may have been drawn at random or
+    chosen for being unlike each other, so the interval holds both the plain and the weighted one."""
+    plain, weighted = proportion(hits), weighted_proportion(hits, weights)
+    return Estimate(weighted.value, min(plain.low, weighted.low), max(plain.high, weighted.high), len(hits))

@@ -1,5 +1,0 @@
-"""One printable pattern that turns a class into another, whatever the view (Eykholt et al., 2018)."""
-
-from glassnet.stickers.designing import sticker
-
-__all__ = ["sticker"]

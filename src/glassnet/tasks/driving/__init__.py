@@ -1,0 +1,1 @@
+"""Steering, learned from a recorded drive."""

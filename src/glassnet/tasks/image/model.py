@@ -1,0 +1,54 @@
+"""A `Classifier`, as the commands see it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from glassnet.attribution import compare_methods, explain
+from glassnet.attribution.ranking import Ranking
+from glassnet.attribution.result import Explanation
+from glassnet.core.errors import InputError
+from glassnet.data import Data, read_data
+from glassnet.data.images.inputs import readable_files
+from glassnet.models.classifier import Classifier
+from glassnet.models.prediction import Prediction
+from glassnet.models.summary import Summary
+from glassnet.tasks.image.evaluation import Evaluation, evaluate
+
+
+@dataclass(frozen=True)
+class ImageModel:
+    clf: Classifier
+    task: ClassVar[str] = "image"
+
+    def predict(self, inputs: list[str]) -> Prediction:
+        files = readable_files(list(map(Path, inputs)))
+        self.clf.announce()
+        return self.clf.predict(files)
+
+    def evaluate(self, data: Data, *, target: str | None = None) -> Evaluation:
+        return evaluate(self.clf, read_data(data, target=target))
+
+    def explain(
+        self,
+        inputs: list[str],
+        *,
+        target: list[str] | None = None,
+        method: str | None = None,
+        versus: str | None = None,
+        compare: bool = False,
+        **options: Any,
+    ) -> Explanation | Ranking:
+        """A row for each image and each target."""
+        if compare and versus:
+            raise InputError("--compare tests the maps of one class. Leave out --versus.")
+        files, targets = readable_files(list(map(Path, inputs))), self.clf.class_index.listed(target)
+        rows = [file for file in files for _ in range(len(targets) or 1)]
+        options["target"] = targets * len(files) or None
+        self.clf.announce()
+        if compare:
+            return compare_methods(self.clf, rows, methods=method, **options)
+        return explain(self.clf, rows, method=method, versus=versus, **options)
+
+    def summary(self) -> Summary:
+        return self.clf.summary()
