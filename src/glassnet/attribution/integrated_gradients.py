@@ -1,3 +1,7 @@
+from collections.abc import Callable
+from functools import partial, reduce
+from itertools import starmap
+
 import torch
 from scipy.special import roots_sh_legendre
 from torch import Tensor
@@ -12,12 +16,28 @@ def integrated_gradients(
     clf: Classifier, pixels: Tensor, targets: Tensor, *, steps: int = 50, baseline: str = "mean"
 ) -> Tensor:
     """Each pixel's share of the logit's rise along the line from a blank image (Sundararajan et al., 2017)."""
-    nodes = (pixels.new_tensor(x).view(-1, 1, 1, 1).split(clf.batch_size) for x in roots_sh_legendre(steps))
-    parts, starts, means = list(zip(*nodes, strict=True)), blank(clf, pixels, baseline), torch.zeros_like(pixels)
-    for mean, start, image, target in zip(means, starts, pixels, targets, strict=True):
-        for places, weights in track(parts, "Integrating"):
-            mean += clf.gradient_along(torch.stack([start, image]), places, weights, target)
-    return ((pixels - starts) * means).sum(dim=1)
+    starts = blank(clf, pixels, baseline)
+    means = [
+        _integral(partial(clf.gradient_along, torch.stack(ends), target=target), pixels, steps, clf.batch_size)
+        for *ends, target in zip(starts, pixels, targets, strict=True)
+    ]
+    return ((pixels - starts) * torch.stack(means)).sum(dim=1)
+
+
+def contributions(answer: Callable[[Tensor], Tensor], start: Tensor, inputs: Tensor) -> Tensor:
+    """The same for a small network that is no `Classifier`: what each of N x D inputs adds to its row's answer."""
+
+    def gradient(place: Tensor, weight: Tensor) -> Tensor:
+        between = (start + (inputs - start) * place[0]).requires_grad_()
+        return weight[0] * torch.autograd.grad(answer(between).sum(), between)[0]
+
+    return (inputs - start) * _integral(gradient, inputs, 64, 1)
+
+
+def _integral(weighted: Callable[[Tensor, Tensor], Tensor], like: Tensor, steps: int, batch: int) -> Tensor:
+    """From 0 to 1, by Gauss-Legendre quadrature. `weighted` sums a batch of places' values, each times its weight."""
+    nodes = (like.new_tensor(x).view(-1, *[1] * (like.ndim - 1)).split(batch) for x in roots_sh_legendre(steps))
+    return reduce(torch.add, starmap(weighted, track(list(zip(*nodes, strict=True)), "Integrating")))
 
 
 def completeness_error(

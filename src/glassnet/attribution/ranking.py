@@ -128,14 +128,27 @@ def compare_methods(
     *,
     methods: str | Sequence[str] | None = None,
     target: Any = None,
+    layer: str | None = None,
+    steps: int | None = None,
+    samples: int | None = None,
+    noise: float | None = None,
+    segments: int | None = None,
+    window: int | None = None,
+    stride: int | None = None,
+    baseline: str | None = None,
     seed: int = 0,
-    **options: Any,
 ) -> Ranking:
-    """Rank the methods for this model by deletion and insertion, and try each on randomised weights.
+    """Rank the attribution methods for this model by deletion and insertion, and give each the sanity check of
+    randomised weights. Each of `layer` to `baseline` goes to the methods that take it.
 
-    Each of `options` goes to the methods that take it.
+    Returns:
+        `.best`, `.trials` (best first), `.random` and `.skipped`.
+
+    >>> len(gn.compare_methods(clf, images, methods="saliency,hires-cam").trials)
+    2
     """
-    clf = as_classifier(clf)
+    clf, options = as_classifier(clf), {"layer": layer, "steps": steps, "samples": samples, "noise": noise}
+    options |= {"segments": segments, "window": window, "stride": stride, "baseline": baseline}
     wanted, skipped = _suitable(clf, methods, options, seed)
     sources = clf.list_images(images)
     predicted = clf.predict(sources).indices

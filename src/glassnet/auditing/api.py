@@ -42,14 +42,22 @@ def audit(
     """What the model looks at, when it fails, and whether it learned a shortcut. With None for the model, whether
     the data invites one.
 
-    `new` are images from where the model will run, and `labels` a manifest or `{path: class}` for some of them. Without
-    `teacher` they are compared by the model's own features, and not DINOv2's.
+    Args:
+        new: Images from where the model will run; `labels` is a manifest or `{path: class}` for some of them.
+        only: Checks' names or prefixes, as are the keys of `thresholds`.
+        cues: Edits of your own, each from a PIL image to one whose label should be the same.
+        allow: Cues that the model may rightly rely on.
+        words: Ask SigLIP to name a confound.
+        teacher: Compare new images by DINOv2's features, and not the model's own.
+        groups: The columns of a manifest or table to compare.
+        accuracy: Find the confidence that buys this.
+        thorough: Give every check every image.
 
-    `only` and the keys of `thresholds` are checks' names or prefixes. `thorough` gives every check every image
-    instead of a sample. `cues` are edits of your own, each from a PIL image to one whose label should be the same.
-    `allow` names cues that the model may rightly rely on, and `groups` the columns of a manifest or table to compare.
-    Without `words`, SigLIP is not asked to name a confound. The calibration check finds the confidence that buys
-    `accuracy`. `device` is for the encoders when there is no model.
+    Returns:
+        `.decision`, `.verdict`, `.findings`, `[check]` and `.failures(checks)`.
+
+    >>> gn.audit(clf, "digits", only="accuracy").decision
+    'pass'
     """
     edits = own_cues(cues)
     if accuracy is not None and not 0 < accuracy <= 1:
@@ -101,7 +109,8 @@ def audit(
                 )
             evidence = RowEvidence.gather(model, data, target, **graded)
         if not (checks := {name: check for name, check in wanted.items() if given >= set(check.given)}):
-            raise InputError("What --only asks for needs labels for some new images. Run glassnet label.")
+            cause = "Run glassnet label" if labels is None else "Those given have no label; fill in the label column"
+            raise InputError(f"What --only asks for needs labels for some new images. {cause}.")
         findings = run_checks(checks, evidence, excused=[f"shortcut.{cue}" for cue in allowed])
     announce_skipped(evidence.skipped(), unit=evidence.unit)
     return Report(

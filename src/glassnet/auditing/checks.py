@@ -49,7 +49,7 @@ CHECKS = {
     ),
     "shift.images": Check(
         "shift",
-        "New images",
+        "Look of the new images",
         later("auditing.shift:images"),
         0.3,
         "The new images differ from the old.",

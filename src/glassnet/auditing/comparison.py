@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 from glassnet.auditing.checks import CHECKS
 from glassnet.auditing.report import Finding, Report, matching, read_report
-from glassnet.core.files import PathLike, to_json, write_text
+from glassnet.core.files import PathLike
 from glassnet.core.status import WORST_FIRST
+from glassnet.render.text import TextResult, aligned
 
 Verdict = Literal["worse", "dropped", "better", "new", "same"]
 
@@ -22,7 +22,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(TextResult):
     changes: tuple[Change, ...]  # worst first
     notes: tuple[str, ...]
 
@@ -46,12 +46,27 @@ class Comparison:
         ]
         return {"changes": changes, "notes": list(self.notes)}
 
-    def save(self, path: PathLike) -> Path:
-        return write_text(path, to_json(self.to_dict()))
+    def text(self) -> str:
+        rows = [[change.verdict, change.check, _cell(change.before), _cell(change.after)] for change in self.changes]
+        return "\n\n".join([aligned([["", "Check", "Before", "After"], *rows]), *self.notes])
+
+
+def _cell(finding: Finding | None) -> str:
+    if finding is None or finding.value is None:
+        return finding.status if finding else "not run"
+    return f"{finding.value:6.1%} {finding.status}" + " (allowed)" * finding.allowed
 
 
 def compare(before: Report | PathLike, after: Report | PathLike) -> Comparison:
-    """What got better or worse between two audits, or between their JSON files."""
+    """What got better or worse between two audits, or between their JSON files.
+
+    Returns:
+        `.changes`, worst first, and `.failures(checks)`.
+
+    >>> report = gn.audit(clf, "digits", only="accuracy")
+    >>> gn.compare(report, gn.read_report(report.save("a.html").with_suffix(".json"))).changes[0].verdict
+    'same'
+    """
     first, second = (each if isinstance(each, Report) else read_report(each) for each in (before, after))
     old, new = ({f.check: f for f in report.findings if f.status != "skipped"} for report in (first, second))
     changes = [Change(name, _verdict(old.get(name), new.get(name)), old.get(name), new.get(name)) for name in new | old]

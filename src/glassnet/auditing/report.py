@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
-from glassnet.core.errors import InputError, first_line
+from glassnet.core.errors import InputError, as_input_error
 from glassnet.core.files import PathLike, all_or_none, check_output, to_json, write_text
 from glassnet.core.status import Status, worst
 from glassnet.render.exhibits import Exhibit
@@ -151,7 +151,14 @@ def named_by(patterns: Iterable[str], checks: Sequence[str]) -> list[str]:
 
 def read_report(path: PathLike) -> Report:
     """A saved JSON report. Its pictures are in the page that was saved beside it."""
-    try:
+    with as_input_error(
+        f"Cannot read '{path}' as a report",
+        "Give the .json that audit wrote.",
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+    ):
         content = json.loads(Path(path).read_text(encoding="utf-8"))
         if content["schema"] > SCHEMA:
             raise InputError(
@@ -169,9 +176,3 @@ def read_report(path: PathLike) -> Report:
             content["settings"],
             tuple(content["notes"]),
         )
-    except InputError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise InputError(
-            f"Cannot read '{path}' as a report: {first_line(error)}. Give the .json that audit wrote."
-        ) from error

@@ -1,6 +1,8 @@
 """The model on new images, as findings."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -18,7 +20,7 @@ from glassnet.shortcuts.confounds.colours import border_tint
 from glassnet.shortcuts.confounds.words import words_for
 from glassnet.shortcuts.shift import Shift
 from glassnet.shortcuts.shift.difference import disagreements, moves, separability, unfamiliarity
-from glassnet.shortcuts.shift.selection import estimated, representing
+from glassnet.shortcuts.shift.selection import class_losses, estimated, representing, unmeasured
 
 ONE_CLASS = 2.5  # times the threshold: a class has few images, and its answers are themselves a selection
 NAMED = 0.4  # the skill or gap from which a difference is put into words
@@ -30,6 +32,18 @@ LABEL_SOME = (
 MORE = "Audit with more images, new and old."
 
 
+def _unless_copied(check: Callable[[Evidence, float], Finding]) -> Callable[[Evidence, float], Finding]:
+    def checked(evidence: Evidence, threshold: float) -> Finding:
+        found = check(evidence, threshold)
+        if found.status != "ok" or not (doubt := evidence.shift.doubt):
+            return found
+        advice = "Give --new images from where the model will run."
+        return replace(found, status="inconclusive", summary=f"{doubt} {found.summary}", advice=advice)
+
+    return checked
+
+
+@_unless_copied
 def images(evidence: Evidence, threshold: float) -> Finding:
     shift = evidence.shift
     skills = separability(shift)
@@ -50,7 +64,7 @@ def images(evidence: Evidence, threshold: float) -> Finding:
         status=status,
         **figure(skills[scope]),
         classes=tuple(evidence.classes[c] for c in apart),
-        summary=" ".join([opening.get(status, "These images are too few to tell."), told, *how]),
+        summary=" ".join([opening.get(status, "It is not clear that the new images differ."), told, *how]),
         advice=_advice(shift, status),
         measure="Skill at telling new from old",
         rule=(
@@ -90,10 +104,12 @@ def _in_words(evidence: Evidence, shift: Shift, label: int | None) -> list[str]:
     tint = border_tint(survey.glances.thumbnails / np.float32(255), survey.data.labels, 1)
     if tint.words and tells & {"border", "histogram"}:
         sentences.append(f"The new ones are {tint.words} {'all over' if tint.all_over else 'at the edge'}.")
-    kinds = ["sharpness or noise"] * ("grain" in tells) + (survey.telling_file_facts if "file" in tells else [])
+    in_files = "file" in tells and all(isinstance(side.sources[0], Path) for side in (shift.old, shift.given))
+    kinds = ["sharpness or noise"] * ("grain" in tells) + (survey.telling_file_facts if in_files else [])
     return sentences + [f"They differ in {joined(kinds)}."] * bool(kinds)
 
 
+@_unless_copied
 def answers(evidence: Evidence, threshold: float) -> Finding:
     shift = evidence.shift
     moved, (new, old), said = moves(shift), disagreements(shift), shift.logits.argmax(1)
@@ -151,6 +167,7 @@ def _size(move: Estimate) -> Estimate:
     return Estimate(size.value, size.low, max(size.high, -size.low), size.n)
 
 
+@_unless_copied
 def accuracy(evidence: Evidence, threshold: float) -> Finding:
     shift = evidence.shift
     if not shift.labelled.any():
@@ -158,10 +175,19 @@ def accuracy(evidence: Evidence, threshold: float) -> Finding:
     rows, said = np.flatnonzero(shift.labelled), shift.logits.argmax(1)
     hits, labels = said[rows] == shift.labels[rows], shift.labels[rows]
     new, old = estimated(hits, representing(shift)), proportion(evidence.predicted == evidence.labels)
-    status = decide(less(old, new), threshold)
+    losses = class_losses(shift, hits)
+    lost = [c for c, loss in losses.items() if decide(loss, ONE_CLASS * threshold, tests=len(losses)) == "problem"]
+    status = "problem" if lost else decide(less(old, new), threshold)
+    if status == "ok" and shift.unlabelled_classes and not shift.labelled.all():
+        status = "inconclusive"
+    missed = f"It misses far more of {joined([f'“{evidence.name(c)}”' for c in lost[:5]])} than before." if lost else ""
     how = (
         f"That is from {count(len(rows), 'labelled image')}, each weighted by the unlabelled ones that it is like. It "
         "holds if they were chosen by glassnet label or at random, and not for being hard or easy."
+    )
+    told = (
+        f"On the new images the model gets {'' if shift.labelled.all() else 'about '}{percent(new.value)} right "
+        f"({percent(new.low)} to {percent(new.high)}), against {percent(old.value)} on the old."
     )
     mistakes = rows[~hits][np.argsort(rank_in_class(labels[~hits]), kind="stable")]
     recalls = {int(c): proportion(hits[labels == c]) for c in np.unique(labels)}
@@ -169,18 +195,14 @@ def accuracy(evidence: Evidence, threshold: float) -> Finding:
         status=status,
         **figure(new),
         control=old.value,
-        summary=(
-            f"On the new images the model gets {'' if shift.labelled.all() else 'about '}{percent(new.value)} right "
-            f"({percent(new.low)} to {percent(new.high)}), against {percent(old.value)} on the old. "
-            + how
-            * (not shift.labelled.all())
-        ).strip(),
+        classes=tuple(evidence.classes[c] for c in lost),
+        summary=" ".join(filter(None, [told, missed, unmeasured(shift), how * (not shift.labelled.all())])),
         advice={
             "problem": "Run glassnet repair with the same --new and --labels.",
             "inconclusive": "Label more: run glassnet label again with a larger --count.",
         }.get(status, ""),
         measure="Accuracy on the new images",
-        rule=f"A problem if it is {percent(threshold)} below that on the old images, which is the control.",
+        rule=f"A problem if it is {percent(threshold)} below the old, or a class's {percent(ONE_CLASS * threshold)}.",
         split="new",
         details={
             "labelled": len(rows),

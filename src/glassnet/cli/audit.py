@@ -107,6 +107,8 @@ def audit(
     else:
         say_report(report)
         say(f"Report: {page.resolve()}")
+    if new and "shift.accuracy" in set(gates) & set(report.settings["absent"]):
+        raise InputError("--fail-on names shift.accuracy, which needs labels for some new images. Give --labels.")
     if passed_over := set(named_by(gates, checks)) & set(report.settings["absent"]):
         note(f"--fail-on passes over {len(passed_over)} of its checks, which need a MODEL, --new or --labels.")
     if failures := report.failures(gates):

@@ -22,7 +22,8 @@ def explain(
     target: Annotated[
         list[str] | None,
         Option(
-            help="A class's name or index; repeat it, or use commas, for a row each. By default the predicted class."
+            metavar="CLASS",
+            help="The CLASS to explain, by name or index; several for a row each. By default the answer.",
         ),
     ] = None,
     versus: Annotated[str | None, Option(metavar="CLASS", help="Why the target rather than this class?")] = None,

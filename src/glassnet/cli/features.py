@@ -18,7 +18,9 @@ def features(
     layer: Annotated[str | None, Option(help="By default a tour from the first layer to the classes.")] = None,
     channels: Annotated[str | None, Option(help="Of --layer: 3,7 or 0-15 or all. By default eight at random.")] = None,
     neuron: Annotated[bool, Option("--neuron", help="Only the unit in the middle of each channel's map.")] = False,
-    target: Annotated[list[str] | None, Option(help="Classes to draw, by name or index.")] = None,
+    target: Annotated[
+        list[str] | None, Option(metavar="CLASS", help="The CLASS to draw, by name or index; or several.")
+    ] = None,
     data: Annotated[str | None, Option(help="Images to search for the crops that excite each unit most.")] = None,
     parameterisation: Annotated[str, Option(help="fourier, maco or pixels.")] = "fourier",
     transforms: Annotated[str, Option(help="all, none, or some of shift,scale,rotate,noise.")] = "all",

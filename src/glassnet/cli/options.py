@@ -17,7 +17,7 @@ from typer import Argument, Option
 
 import glassnet as gn
 from glassnet.cli.process import exact_convolutions
-from glassnet.core.errors import InputError, first_line
+from glassnet.core.errors import InputError, as_input_error
 
 if TYPE_CHECKING:
     from glassnet.models.classifier import Classifier
@@ -32,7 +32,10 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Fixes every random draw.")]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps. By default a GPU if there is one.")]
 LabelColumn = Annotated[
-    str | None, Option("--target", metavar="COLUMN", help="The column to predict, if not a manifest's 'label'.")
+    str | None,
+    Option(
+        "--target", metavar="COLUMN", help="The COLUMN of DATA that holds the truth, if not 'label'. It is no class."
+    ),
 ]
 Picture = Annotated[Path, Option(help="The picture: .png, .jpg, .pdf or .svg.")]
 Size = Annotated[str | None, Option(help="The model's input size: 224, or HEIGHTxWIDTH.")]
@@ -112,9 +115,9 @@ class Model:
         return loaded
 
     def open(self) -> Any:
-        given = {
+        given: dict[str, Any] = {
             "size": sides(self.size, "--size"),
-            "resize": sides(self.resize, "--resize"),
+            "resize": sides(self.resize, "--resize") or "own",
             "letterbox": self.letterbox or None,
             "mean": numbers(self.mean, "--mean") or None,
             "std": numbers(self.std, "--std") or None,
@@ -126,10 +129,9 @@ class Model:
             "trust_preprocess": self.trust_preprocess or None,
         }
         exact_convolutions()
-        settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         with contextlib.redirect_stdout(sys.stderr):  # what the user's file or a download prints is no result
             return gn.load(
-                self.model, weights=self.weights, classes=self._names(), device=self.device, seed=self.seed, **settings
+                self.model, weights=self.weights, classes=self._names(), device=self.device, seed=self.seed, **given
             )
 
     def _names(self) -> list[str] | None:
@@ -137,7 +139,12 @@ class Model:
             return None
         if "," in self.classes and not os.path.isfile(self.classes):  # noqa: PTH113 (Path raises on a long list)
             return [name.strip() for name in self.classes.split(",")]
-        try:
+        with as_input_error(
+            f"Cannot read class names from '{self.classes}'",
+            "Give a,b,c, a UTF-8 file with a name on each line, or a JSON list.",
+            OSError,
+            ValueError,
+        ):
             text = Path(self.classes).read_text(encoding="utf-8-sig")
             lines = (
                 json.loads(text)
@@ -146,11 +153,6 @@ class Model:
             )
             if not isinstance(lines, list):
                 raise ValueError("it is not a list")
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"Cannot read class names from '{self.classes}': {first_line(error)}. "
-                "Give a,b,c, a UTF-8 file with a name on each line, or a JSON list."
-            ) from error
         return [str(line).strip() for line in lines if str(line).strip()]
 
 

@@ -45,12 +45,11 @@ def repair(
     from glassnet.shortcuts.repair.result import picture_path
 
     check_output(picture_path(check_output(out, suffixes=(".safetensors",), inputs=model.files)))
-    dataset = gn.read_data(
-        data, target=target, masks=masks, mask_values=options.whole_numbers(mask_values, "--mask-values")
-    )
     result = gn.repair(
         model.load(),
-        dataset,
+        gn.read_data(data, target=target),
+        masks=masks,
+        mask_values=options.whole_numbers(mask_values, "--mask-values"),
         new=new,
         labels=labels,
         max_cost=options.number(max_cost.removesuffix("%"), "--max-cost"),

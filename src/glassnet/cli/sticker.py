@@ -14,7 +14,7 @@ def sticker(
     model: Model,
     data: DataArgument,
     source: Annotated[str, Option(metavar="CLASS", help="The class that wears the sticker.")],
-    target: Annotated[str, Option(metavar="CLASS", help="What the model should then say.")],
+    target: Annotated[str, Option(metavar="CLASS", help="The CLASS that the model should then say.")],
     out: Annotated[Path, Option(help="A folder for the sticker, its print sheet and its pictures.")] = Path("sticker"),
     area: Annotated[str, Option(help="The most that it may cover, as a share of the object.")] = "0.1",
     black_and_white: Annotated[bool, Option("--black-and-white", help="Use no colour and no grey.")] = False,

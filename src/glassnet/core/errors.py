@@ -1,6 +1,7 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any, TypeVar
@@ -42,11 +43,21 @@ def first_line(error: BaseException) -> str:
     return lines[0][:300].rstrip(".") if lines else type(error).__name__
 
 
+@contextmanager
+def as_input_error(what: str, advice: str, *kinds: type[Exception]) -> Iterator[None]:
+    """Another library's error, as one message. Without `kinds` it is any: readers of files and HTTP clients pass on
+    whatever zipfile, zlib or a parser raises."""
+    try:
+        yield
+    except InputError:
+        raise
+    except kinds or (Exception,) as error:  # noqa: B030
+        raise InputError(f"{what}: {first_line(error)}. {advice}") from error
+
+
 def extra(module: str, name: str, purpose: str) -> Any:
     """A library that only one of our extras installs."""
     try:
         return import_module(module)
     except ImportError as error:
-        raise InputError(
-            f"Opening {purpose} needs {module}. Install it with: pip install 'glassnet[{name}]'"
-        ) from error
+        raise InputError(f"{purpose} needs {module}. Install it with: pip install 'glassnet[{name}]'") from error

@@ -10,8 +10,8 @@ import numpy as np
 from glassnet.core.errors import InputError, some
 from glassnet.core.randomness import generator
 from glassnet.data.labels import in_natural_order, plain
+from glassnet.data.splits import UNSPLIT, scored_split
 
-UNSPLIT = "all"
 MOST_CLASSES = 100_000
 
 
@@ -76,10 +76,8 @@ class Dataset:
 
     def scored(self) -> Self:
         """The images that figures are measured on: `test`, else `val`, else all."""
-        for split in ("test", "val"):
-            if split in self.splits:
-                return self[self.splits == split]
-        return self
+        split = scored_split(self.splits)
+        return self[self.splits == split] if split in ("test", "val") else self
 
     def split_names(self) -> str:
         return " + ".join(name for name in ("train", "val", "test", UNSPLIT) if name in self.splits)

@@ -6,6 +6,7 @@ from glassnet.core.randomness import generator
 from glassnet.data.dataset import Dataset
 from glassnet.data.images.near_duplicates import THUMBNAIL, Thumbnails
 from glassnet.data.images.store import ImageStore
+from glassnet.data.splits import scored_split
 
 
 def hold_out(labels: np.ndarray, share: float, *, seed: int, groups: np.ndarray | None = None) -> np.ndarray:
@@ -41,17 +42,30 @@ def hold_out_images(images: ImageStore | Dataset, share: float, *, seed: int) ->
     return hold_out(data.labels, share, seed=seed, groups=groups)
 
 
+def scored_or_held_out(images: ImageStore | Dataset, share: float, *, seed: int) -> np.ndarray:
+    """The scored split, or a share of each class if the data has no other."""
+    splits = (images if isinstance(images, Dataset) else images.data).splits
+    scored = splits == scored_split(splits)
+    return hold_out_images(images, share, seed=seed) if scored.all() else scored
+
+
 def repeated_rows(values: np.ndarray) -> np.ndarray | None:
     """A group's number for each row. None if rows repeat nearly as often with each column shuffled: where there are
     few values, a repeat is another case that happens to be alike."""
     values = np.ascontiguousarray(values.reshape(len(values), -1))
-    groups = _equal_rows(values)
+    groups = equal_rows(values)
     if (repeats := len(values) - groups.max() - 1) == 0:
         return None
-    by_chance = len(values) - _equal_rows(generator(0, "repeats").permuted(values, axis=0)).max() - 1
+    by_chance = len(values) - equal_rows(generator(0, "repeats").permuted(values, axis=0)).max() - 1
     return groups if repeats > 2 * by_chance else None
 
 
-def _equal_rows(values: np.ndarray) -> np.ndarray:
+def equal_rows(values: np.ndarray) -> np.ndarray:
     numbers: dict[bytes, int] = {}
     return np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in values])
+
+
+def leaked_and_repeated(scored: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From each example's group of duplicates: for each scored one, whether another split has its like, and whether an
+    earlier scored one is."""
+    return np.isin(scored, others), ~np.isin(np.arange(len(scored)), np.unique(scored, return_index=True)[1])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 from glassnet.core.errors import InputError, some
 from glassnet.core.files import PathLike
 from glassnet.core.progress import note
-from glassnet.data.dataset import UNSPLIT, Dataset, join_splits
+from glassnet.data.dataset import Dataset, join_splits
 from glassnet.data.images import photos
 from glassnet.data.images.adapters import is_foreign, read_foreign
 from glassnet.data.images.arrays import IDX_IMAGES, from_arrays, read_digits, read_idx_folder, read_npz
@@ -21,19 +21,30 @@ from glassnet.data.images.folders import all_files, counted
 from glassnet.data.images.layout import by_folders, with_splits_of_folders
 from glassnet.data.images.manifest import is_manifest, read_manifest
 from glassnet.data.images.mask_files import attach_masks
-from glassnet.data.splits import SPLITS, splits_among
+from glassnet.data.splits import SPLITS, UNSPLIT, splits_among
 from glassnet.data.tables.table import TABLE_SUFFIXES
 
 Data = PathLike | Dataset | Sized  # a pair of arrays, or a data set of torch or Hugging Face
 
 BUILT_IN = {"digits": read_digits}
-FILE_SUFFIXES = (".npz", *TABLE_SUFFIXES)
+READERS: dict[str, Callable[[Path, str | None], Dataset]] = {  # by a file's suffix; each also takes the target column
+    ".npz": lambda path, _: read_npz(path),
+    **dict.fromkeys(TABLE_SUFFIXES, lambda path, target: read_manifest(path, target=target)),
+}
 
 
 def read_data(
     data: Data, *, target: str | None = None, masks: PathLike | None = None, mask_values: Sequence[int] = ()
 ) -> Dataset:
-    """Class folders, a folder of splits, a manifest, .npz, IDX files, `digits`, or (images, labels)."""
+    """Class folders, a folder of splits, a manifest, .npz, IDX files, `digits`, or (images, labels).
+
+    Args:
+        target: A manifest's column of labels.
+        masks: A folder of object masks, in which `mask_values` mean the object.
+
+    >>> len(gn.read_data("digits").classes)
+    10
+    """
     if isinstance(data, Dataset):
         found = data
     elif not isinstance(data, str | os.PathLike) and is_foreign(data):
@@ -62,10 +73,8 @@ def _read_path(path: Path, target: str | None) -> Dataset:
     check_exists(path)
     if path.is_dir():
         return _read_folder(path, target)
-    if path.suffix.lower() == ".npz":
-        return read_npz(path)
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return read_manifest(path, target=target)
+    if read := READERS.get(path.suffix.lower()):
+        return read(path, target)
     raise InputError(
         f"'{path}' is not a data set. Give a folder of class folders, a manifest (.csv, .tsv, .xlsx) or an .npz file."
     )
@@ -77,7 +86,7 @@ def _read_folder(folder: Path, target: str | None) -> Dataset:
     own = [file for file in files if file.parent == folder]
     if any(IDX_IMAGES.search(file.name) for file in own):
         return read_idx_folder(folder, own)
-    images, listings = ([f for f in files if f.suffix.lower() in kind] for kind in (photos.SUFFIXES, FILE_SUFFIXES))
+    images, listings = ([f for f in files if f.suffix.lower() in kind] for kind in (photos.SUFFIXES, READERS))
     data = by_folders(folder, images)
     used = _listings(folder, listings, target, alone=data is None, surface=not images)
     if used:
@@ -119,7 +128,7 @@ def _listings(folder: Path, files: list[Path], target: str | None, *, alone: boo
     near = [
         file for file in files if len(file.relative_to(folder).parts) <= 2 and "submission" not in file.stem.lower()
     ]
-    usable = [file for file in near if (alone if file.suffix.lower() == ".npz" else is_manifest(file, target))]
+    usable = [file for file in near if (is_manifest(file, target) if file.suffix.lower() in TABLE_SUFFIXES else alone)]
     named = {file.stem if file.parent == folder else file.parent.name: file for file in usable}
     splits = splits_among(list(named))
     if splits and (len(named) > 1 or next(iter(splits)).lower() in SPLITS):

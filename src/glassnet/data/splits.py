@@ -1,8 +1,10 @@
 """The names that people give to splits."""
 
 import re
+from collections.abc import Container
 from functools import lru_cache
 
+UNSPLIT = "all"
 SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "validate", "dev", "eval"), "val"),
@@ -31,3 +33,8 @@ def splits_among(names: list[str]) -> dict[str, str]:
     if len(set(found.values())) > 1 or len(names) == 1:
         exact |= {name: split for name, split in found.items() if split not in exact.values()}
     return dict(sorted(exact.items(), key=lambda item: list(SPLITS).index(item[1])))
+
+
+def scored_split(names: Container[str]) -> str:
+    """The one that figures are measured on."""
+    return next((name for name in ("test", "val", UNSPLIT) if name in names), "train")

@@ -65,6 +65,12 @@ def dream(
     """The photo, changed so that whatever the layer sees in it grows stronger, from coarse to fine.
 
     By default there are as many octaves as it takes to shrink the photo to half of the model's input size.
+
+    Returns:
+        `.image` (H x W x 3, uint8).
+
+    >>> gn.dream(clf, images[0], steps=2).image.dtype.name
+    'uint8'
     """
     clf = as_classifier(clf)
     for name, value, most in (("octaves", 1 if octaves is None else octaves, 20), ("steps", steps, 1000)):

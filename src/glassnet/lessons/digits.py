@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.datasets import load_digits
 
 from glassnet.core.randomness import generator
+from glassnet.data.images.arrays import read_digits
 from glassnet.keras.optimizers import Adam
 from glassnet.keras.sequential import Sequential
 from glassnet.models.layers import Dense, Layer
@@ -32,8 +32,9 @@ class Digits(NamedTuple):
 
 def split_digits(seed: int) -> tuple[Digits, Digits]:
     """The 8 x 8 digits that ship with scikit-learn (Alpaydin and Kaynak): 1,297 to learn from and 500 held out."""
-    found = load_digits()
-    digits, order = Digits(found.images / 16, found.target), generator(seed, "digits").permutation(len(found.target))
+    found = read_digits()  # their 17 levels, as bytes
+    digits = Digits(np.rint(found.sources[..., 0] / 255 * 16) / 16, found.labels)
+    order = generator(seed, "digits").permutation(len(found))
     return digits.rows(order[HELD_OUT:]), digits.rows(order[:HELD_OUT])
 
 

@@ -1,6 +1,6 @@
 """What a model says about its inputs."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from glassnet.core.files import PathLike, check_output, write_text
-from glassnet.render.text import aligned, as_csv
+from glassnet.render.text import TextResult, aligned, as_csv
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Answers(ABC):
+class Answers(TextResult):
     """What every kind of prediction shares."""
 
     inputs: tuple[str, ...] = field(repr=False)

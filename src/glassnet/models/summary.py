@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from glassnet.render.text import aligned
+from glassnet.render.text import TextResult, aligned
 
 
 @dataclass(frozen=True)
-class Summary:
+class Summary(TextResult):
     input: tuple[int, ...]  # for images: channels, height, width
     classes: int  # 0 if the answer is not a class
     parameters: int

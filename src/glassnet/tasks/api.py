@@ -1,17 +1,19 @@
 """`gn.train`, `gn.load`, `gn.save`, `gn.evaluate` and `gn.explain`, for a model of any task."""
 
 import os
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
 from glassnet import attribution
 from glassnet.core.errors import InputError, choose
 from glassnet.core.files import PathLike, check_output
+from glassnet.data.images.frame import Size
 from glassnet.models import loading
-from glassnet.models.classifier import Classifier
+from glassnet.models.classifier import Classifier, Preprocess
 from glassnet.models.classifier.devices import pick_device
 from glassnet.models.layers import Stack
 from glassnet.models.loading.model_file import read_header, reading, restore, task_of
@@ -23,32 +25,105 @@ from glassnet.tasks.result import TrainingRun
 
 
 def train(
-    data: Any, *, task: str | None = None, checkpoint: PathLike | None = None, resume: bool = False, **options: Any
+    data: Any,
+    *,
+    task: str | None = None,
+    net: str | Sequence[int] | None = None,
+    target: str | None = None,
+    test: Any = None,
+    epochs: int | None = None,
+    size: int | Sequence[int] | None = None,
+    learning_rate: float | None = None,
+    augment: bool | None = None,
+    adversarial: float | None = None,
+    kind: str | None = None,
+    text: str | Sequence[str] | None = None,
+    ignore: str | Sequence[str] | None = None,
+    missing: str | Sequence[str] | None = None,
+    checkpoint: PathLike | None = None,
+    resume: bool = False,
+    on_best: Callable[[Any], object] | None = None,
+    seed: int | None = None,
+    device: str | torch.device | None = None,
 ) -> TrainingRun:
-    """Train a new model. Without `task`, the data and `net` tell it. `options` are the task's own.
+    """Train a new model. What is left out takes the task's default; an option of another task is refused.
 
-    The file `checkpoint` is written after each epoch, and `resume` goes on from it.
+    Args:
+        task: `image`, `table`, `steering`, `translate`, `caption` or `video`. By default the data and `net` tell it.
+        net: `cnn`, `lee`, `timm:NAME`, `alvinn`, or the sizes of dense layers.
+        target: The column to predict. For a table, `kind` says whether it holds `classes` or a `number`; `text` and
+            `ignore` name other columns, and `missing` the values that mean no target.
+        test: Data to score on, in place of the `test` split.
+        adversarial: The budget of adversarial training; `augment` adds corruptions.
+        checkpoint: A file that is written after each epoch, and from which `resume` goes on.
+
+    Returns:
+        `.model`, its `.history`, and its `.test` scores.
+
+    >>> gn.train("digits", net="32", epochs=3).test.accuracy > 0.8
+    True
     """
+    options = _others(locals(), "data", "task", "checkpoint", "resume")
     if resume and checkpoint is None:
         raise InputError("resume needs the file to go on from. Pass checkpoint= as well.")
-    task = task or guess_task(data, options.get("net"), options.get("target"))
-    kind = choose(TASKS, task, "task")
-    if options.get("learning_rate") is not None and not options["learning_rate"] > 0:
-        raise InputError(f"The learning rate is {options['learning_rate']}. Give a number above 0.")
-    if options.get("epochs") is not None and options["epochs"] < (fewest := kind.fewest_epochs(options.get("net"))):
-        raise InputError(f"Cannot train for {options['epochs']} epochs. Give --epochs {fewest} or more.")
-    given = sorted((k, v) for k, v in options.items() if v is not None and k not in ("on_best", "test", "device"))
+    task = task or guess_task(data, options.get("net"), target)
+    chosen = choose(TASKS, task, "task")
+    if learning_rate is not None and not learning_rate > 0:
+        raise InputError(f"The learning rate is {learning_rate}. Give a number above 0.")
+    if epochs is not None and epochs < (fewest := chosen.fewest_epochs(net)):
+        raise InputError(f"Cannot train for {epochs} epochs. Give --epochs {fewest} or more.")
+    given = sorted((k, v) for k, v in options.items() if k not in ("on_best", "test", "device"))
     recipe = ", ".join(f"{name}={value!r}" for name, value in [("task", task), *given])
     keeping = (
         checkpointing(Checkpoint(check_output(checkpoint), recipe, resume=resume)) if checkpoint else nullcontext()
     )
     with torch.inference_mode(False), keeping:
-        return call(kind.train(), task, data, options)
+        return call(chosen.train(), task, data, options)
 
 
-def load(model: Any, *, device: str | torch.device | None = None, seed: int = 0, **settings: Any) -> Any:
-    """A `Classifier` for any image model (see `glassnet.loading.load` for `settings`), or the model of
-    another task from a file of ours."""
+def load(
+    model: Any,
+    *,
+    weights: PathLike | None = None,
+    classes: Sequence[str] | None = None,
+    preprocess: Preprocess | None = None,
+    size: int | Size | None = None,
+    resize: int | Size | Literal["own"] | None = "own",
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    scale: float | None = None,
+    channels: int | None = None,
+    order: Literal["rgb", "bgr"] | None = None,
+    layout: Literal["nchw", "nhwc"] | None = None,
+    letterbox: bool | None = None,
+    cover: bool | None = None,
+    fill: tuple[int, int, int] | None = None,
+    interpolation: str | None = None,
+    floor_crop: bool | None = None,
+    bits: int | None = None,
+    page: str | None = None,
+    trust_preprocess: bool | None = None,
+    device: str | torch.device | None = None,
+    seed: int = 0,
+) -> Any:
+    """Open a model. `size` to `page` change single fields of its `Preprocess`.
+
+    Args:
+        model: A file of ours, `timm:NAME`, `hf:NAME`, `torchvision:NAME`, `file.py:factory`, a .keras or .onnx file, an
+            `nn.Module`, a Keras model or a function.
+        weights: A state dict to load into it.
+        classes: The names of its outputs, in order.
+        preprocess: All the preprocessing, in place of its own.
+        trust_preprocess: Do not test a preprocessing that did not come with the weights against other usual ones.
+
+    Returns:
+        A `Classifier`, or the model of another task from a file of ours.
+
+    >>> gn.load(clf.module(), size=12, mean=0.3, std=0.4).frame.size
+    (12, 12)
+    """
+    settings = _others(locals(), "model", "device", "seed", "resize")
+    settings.update({} if resize == "own" else {"resize": resize})
     task = task_of(Path(model)) if isinstance(model, str | os.PathLike) else "image"
     if task == "image":
         return loading.load(model, device=device, seed=seed, **settings)
@@ -66,21 +141,73 @@ def load(model: Any, *, device: str | torch.device | None = None, seed: int = 0,
 
 
 def save(model: Classifier | Stack | Predictor, path: PathLike) -> Path:
-    """Write a file that predicts by itself."""
+    """Write a file that predicts by itself.
+
+    >>> gn.save(clf, "digits.safetensors").name
+    'digits.safetensors'
+    """
     return model.save(path) if isinstance(model, Predictor) else loading.save(model, path)
 
 
-def evaluate(model: Classifier | Stack | Predictor, data: Any, **options: Any) -> Any:
-    """The model's scores on the data's `test` split, else its `val` split, else all of it."""
+def evaluate(
+    model: Classifier | Stack | Predictor, data: Any, *, target: str | None = None, beam: int | None = None
+) -> Any:
+    """Score a model on the data's `test` split, else its `val` split, else all of it.
+
+    Args:
+        target: The column that holds the truth.
+        beam: The width of the search, for sentences.
+
+    Returns:
+        `.accuracy`, `.balanced_accuracy`, `.auc` and `.recalls`; for other tasks `.rmse` or `.bleu`.
+
+    >>> gn.evaluate(clf, "digits").accuracy > 0.9
+    True
+    """
     found = commands(model)
-    return call(found.evaluate, found.task, data, options)
+    return call(found.evaluate, found.task, data, {"target": target, "beam": beam})
 
 
-def explain(model: Classifier | Stack | Predictor, inputs: Any, **options: Any) -> Any:
-    """What the answers rest on. For images, a heat map each: see `glassnet.attribution.explain`."""
+def explain(
+    model: Classifier | Stack | Predictor,
+    inputs: Any,
+    *,
+    method: str | None = None,
+    target: Any = None,
+    versus: Any = None,
+    layer: str | None = None,
+    steps: int | None = None,
+    samples: int | None = None,
+    noise: float | None = None,
+    segments: int | None = None,
+    window: int | None = None,
+    stride: int | None = None,
+    baseline: str | None = None,
+    beam: int | None = None,
+    seed: int = 0,
+) -> Any:
+    """What the answers rest on: for images, a saliency map each. `layer` to `baseline` are the methods' options.
+
+    Args:
+        method: A name in `glassnet.attribution.METHODS`. By default the one that suits the model.
+        target: A class's name or index, or one for each input. By default the predicted class.
+        versus: Ask why the target rather than this class.
+
+    Returns:
+        `.maps` (N x H x W, in the model's frame), `.targets`, `.method`, `.layer` and `.completeness_error`.
+
+    >>> gn.explain(clf, images, method="saliency").maps.shape
+    (4, 12, 12)
+    """
+    options = _others(locals(), "model", "inputs")
     if isinstance(model, Predictor):
         return call(model.explain, model.task, inputs, options)
     return attribution.explain(model, inputs, **options)
+
+
+def _others(arguments: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    """Of a call's arguments, those that were given, but for these."""
+    return {name: value for name, value in arguments.items() if value is not None and name not in names}
 
 
 def commands(model: Classifier | Stack | Predictor) -> Commands:

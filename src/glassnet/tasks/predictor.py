@@ -2,8 +2,8 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self
 
@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from glassnet.core.files import PathLike
-from glassnet.models.classifier.devices import without_autocast
+from glassnet.models.classifier.devices import in_float32
 from glassnet.models.loading.model_file import write_model
 from glassnet.models.prediction import Prediction, Values
 from glassnet.models.summary import Summary
@@ -80,16 +80,9 @@ class Predictor(Commands, ABC):
         weights = sum(n for name, n in counts.items() if not re.search(r"(^|\.)bias\w*$", name))
         return Summary((), len(getattr(self, "classes", ())), sum(counts.values()), weights, layers, self.about())
 
-    @contextmanager
-    def running(self, *, gradients: bool = False) -> Iterator[None]:
-        """Float32, whatever `no_grad`, `inference_mode` or autocast the caller is in."""
+    def running(self, *, gradients: bool = False) -> AbstractContextManager:
         self.module.eval()
-        with (
-            torch.inference_mode(False),
-            torch.set_grad_enabled(gradients),
-            without_autocast(self.device),
-        ):
-            yield
+        return in_float32(self.device, gradients=gradients)
 
 
 def _width(layer: nn.Module) -> list[int]:

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field
 from math import sqrt
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from glassnet.core.files import PathLike, to_json, write_text
 from glassnet.core.intervals import Estimate, ratio
+from glassnet.render.text import TextResult
 
 STRETCHES = 20
 
@@ -23,7 +22,7 @@ def root_mean_square(errors: np.ndarray, *, in_order: bool = False) -> Estimate:
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
+class Regression(TextResult):
     truths: np.ndarray = field(repr=False)
     predicted: np.ndarray = field(repr=False)
     split: str
@@ -68,6 +67,3 @@ class Regression:
         figures = self.to_dict()
         explained = "" if figures["r2"] is None else f" R²: {figures['r2']:.3f}."
         return f"{self.headline()}\nMean absolute error: {figures['mae']:.4g}.{explained}"
-
-    def save(self, path: PathLike) -> Path:
-        return write_text(path, to_json(self.to_dict()))

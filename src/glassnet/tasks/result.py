@@ -33,6 +33,9 @@ class TrainingRun:
             "test": self.test and self.test.to_dict(),
         }
 
+    def _repr_png_(self) -> bytes | None:
+        return self.history._repr_png_()
+
     @all_or_none()
     def save(self, path: PathLike) -> Path:
         """The model, and its curves beside it."""

@@ -9,8 +9,8 @@ import numpy as np
 from glassnet.core.errors import InputError
 from glassnet.core.progress import note
 from glassnet.data import Dataset
-from glassnet.data.dataset import UNSPLIT, join_splits
-from glassnet.data.tables.rows import scored_split
+from glassnet.data.dataset import join_splits
+from glassnet.data.splits import UNSPLIT, scored_split
 
 T = TypeVar("T", bound=Sized)
 VALIDATION_SHARE, VALIDATION_MOST = 0.1, 2000
@@ -28,7 +28,7 @@ def training_and_held_out(
         given = read(test)
         splits["test"] = given[scored_split(given)]
     note(f"Examples by split: {', '.join(f'{name} {len(part):,}' for name, part in splits.items())}.")
-    held = next(((splits[split], split) for split in ("test", "val") if split in splits), None)
+    held = (splits[split], split) if (split := scored_split(splits)) in ("test", "val") else None
     return splits[name], splits.get("val") if "test" in splits else None, held
 
 
@@ -52,9 +52,7 @@ def seen_and_scored(data: Dataset, test: Dataset | None) -> tuple[Dataset, Datas
     return seen, replace(data[held], skipped=())
 
 
-def set_aside(data: Dataset, draw: Callable[[float], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that train, and those that choose the best epoch: `val`, or the share that `draw` holds out."""
-    held = data.splits == "val"
-    if not held.any():
-        held = draw(min(VALIDATION_SHARE, VALIDATION_MOST / len(data)))
+def set_aside(val: np.ndarray, draw: Callable[[float], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that train, and those that choose the best epoch: those of `val`, or the share that `draw` holds out."""
+    held = val if val.any() else draw(min(VALIDATION_SHARE, VALIDATION_MOST / len(val)))
     return np.flatnonzero(~held), np.flatnonzero(held)

@@ -30,12 +30,22 @@ def test_labels_that_mean_nothing_earn_no_credit(world):
     assert result.status != "repaired" and result.after["new"]["accuracy"] < 0.65
 
 
+def test_labels_of_one_class_prove_nothing(world):
+    right = {path: label for path, label in list(world.truth.items())[:80] if label == "high"}
+    assert repair(world, labels=right).status == "failed"
+    found = gn.audit(world.honest, world.old, new=world.new, labels=right, only="shift.accuracy", teacher=False)
+    assert found.decision == "unproven" and "'low'" in found["shift.accuracy"].summary
+
+
 def test_a_model_that_holds_is_left_alone(world):
     result = repair(world, world.honest, labels=world.labels())
     assert (result.status, result.classifier) == ("nothing to repair", world.honest)
 
 
-def test_without_labels_it_is_unverified_or_declines(world):
+def test_without_labels_it_is_unverified_or_declines(world, monkeypatch):
+    assert repair(world).status == "failed"  # the model's own features are no teacher
+    monkeypatch.setattr(Shift, "has_teacher", True)
+    monkeypatch.setattr(Shift, "_seen", Shift._own)
     followed = repair(world)
     assert followed.summary.startswith("Unverified") and "glassnet label" in followed.summary
     assert (followed.verified_on, followed.changed, followed.more_labels) == ("none", True, 20)

@@ -89,3 +89,25 @@ def test_predict_ends_a_folder_with_the_mix_of_answers(world, run):
     out = run("predict", f"{world.file}:build", world.same, *world.options)[1]
     last = out.strip().splitlines()[-1]
     assert "high" in last and "low" in last and last.count("50%") == 2
+
+
+def test_copies_of_the_training_images_clear_nothing(world):
+    report = audit(world, world.cheat, world.old / "train")
+    assert report.decision == "unproven" and "120 of the 120 new images are copies" in report["shift.accuracy"].summary
+
+
+def test_a_rare_class_that_is_always_missed_is_a_problem(world):
+    said = dict(zip(world.truth, world.cheat.predict(list(world.truth)).labels, strict=True))
+    same = {world.same / f"{i}.png": "high" for i in range(0, 200, 2)}
+    labels = same | dict([(path, "low") for path in said if said[path] == "high" and world.truth[path] == "low"][:6])
+    found = audit(world, world.cheat, list(labels), labels=labels)["shift.accuracy"]
+    assert (found.status, found.classes) == ("problem", ("low",)) and found.value > 0.9
+
+
+def test_labels_come_in_the_forms_that_people_have(world, tmp_path):
+    images = np.zeros((3, 4, 4, 3), np.uint8)
+    assert read_new((images, [1, 0, 1]), None, ["high", "low"]).labels.tolist() == [1, 0, 1]
+    assert read_new(list(images), {2: "2"}, ["01", "02"]).labels.tolist() == [UNLABELLED, UNLABELLED, 1]
+    shutil.copy(world.new / "0.png", tmp_path)
+    (tmp_path / "labels.csv").write_text("image,label\n0.png,low\n")
+    assert read_new(tmp_path, None, ["high", "low"]).labels.tolist() == [1]

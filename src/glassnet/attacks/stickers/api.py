@@ -17,7 +17,7 @@ from glassnet.core.files import PathLike
 from glassnet.core.intervals import rate
 from glassnet.core.randomness import generator
 from glassnet.data import Data, Dataset, ImageStore, read_data
-from glassnet.data.holdout import hold_out_images
+from glassnet.data.holdout import scored_or_held_out
 from glassnet.data.images.folders import image_files
 from glassnet.data.images.store import announce_skipped, chunks
 from glassnet.models.classifier import Classifier
@@ -43,9 +43,14 @@ def sticker(
     steps: int = 300,
     seed: int = 0,
 ) -> Sticker:
-    """A few rectangles, on `area` of the object, that make the model call a `source` a `target`.
+    """An adversarial patch: a few rectangles, on `area` of the object, that make the model call a `source` a
+    `target`. It is fitted on the training photos and scored on the others, under fresh views.
 
-    It is fitted on the training photos and scored on the others, under fresh views.
+    Returns:
+        `.image` (H x W x 4), `.success`, `.control`, `.area` and `.grid`.
+
+    >>> gn.sticker(clf, "digits", source="4", target="9", steps=2).image.shape[2]
+    4
     """
     clf = as_classifier(clf)
     if not 0 < area <= 1:
@@ -130,9 +135,8 @@ def _photos(data: Dataset, label: int, clf: Classifier, seed: int) -> tuple[Imag
         )
         images = ImageStore.of(own[kept], clf.frame)
         announce_skipped(images.data.skipped)
-        scored = images.data.splits == images.data.scored().splits[0]
         if len(images) >= 2:
-            return images, hold_out_images(images, 1 / 3, seed=seed) if scored.all() else scored
+            return images, scored_or_held_out(images, 1 / 3, seed=seed)
     raise InputError(
         f"'{data.origin}' has fewer than two readable photos of {data.classes[label]!r}. A sticker is fitted on some "
         "and scored on others, so give more; thirty is a good start."

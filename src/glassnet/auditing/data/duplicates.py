@@ -12,6 +12,7 @@ from glassnet.core.errors import Unsupported
 from glassnet.core.intervals import proportion
 from glassnet.core.status import decide
 from glassnet.data import Dataset
+from glassnet.data.holdout import leaked_and_repeated
 from glassnet.data.images.near_duplicates import THUMBNAIL, Thumbnails
 from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.page import percent
@@ -31,9 +32,8 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
     inside = np.isin(data.splits, np.unique(scored.splits))
     if not inside.any():
         raise Unsupported(f"None of the {scored.split_names()} images could be read.")
-    own, leaked = groups[inside], np.isin(groups[inside], groups[~inside])
-    repeated = ~np.isin(np.arange(len(own)), np.unique(own, return_index=True)[1])
-    share, kept = proportion(leaked if len(others) else repeated, of=len(own)), ~leaked & ~repeated
+    leaked, repeated = leaked_and_repeated(groups[inside], groups[~inside])
+    share, kept = proportion(leaked if len(others) else repeated, of=len(leaked)), ~leaked & ~repeated
     order = np.argsort(groups, kind="stable")
     sets = [rows for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(rows) > 1]
     sets.sort(key=lambda rows: len(set(data.splits[rows])) == 1)  # those that cross a split come first

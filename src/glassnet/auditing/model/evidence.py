@@ -18,7 +18,7 @@ from glassnet.auditing.scorecard import Scorecard
 from glassnet.core.errors import Unsupported
 from glassnet.core.files import to_json
 from glassnet.data import Dataset, ImageStore
-from glassnet.data.dataset import UNSPLIT
+from glassnet.data.splits import UNSPLIT
 from glassnet.models.classifier import Classifier
 from glassnet.models.classifier.class_order import match_classes
 from glassnet.render.exhibits import Card, Gallery, Tile

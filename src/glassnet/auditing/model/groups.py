@@ -21,7 +21,6 @@ from glassnet.render.page import percent
 
 MOST_GROUPS = 100  # in one column
 MOST_LEVELS = 12  # a column of numbers with more values than this is cut into quarters
-NO_GROUPS = "No groups were named. Give a manifest or a table, and name its columns with --groups."
 BLANK = ("", "n/a", "nan", "null")  # `NA` may be a region, and is as good a name for the blanks
 
 
@@ -39,9 +38,7 @@ class Gap:
 
 
 def groups(evidence: Scorecard, threshold: float) -> Finding:
-    if not (members := evidence.members()):
-        raise Unsupported(NO_GROUPS)
-    units = f"{evidence.unit}s"
+    members, units = named_groups(evidence.members()), f"{evidence.unit}s"
     right, labels = evidence.predicted == evidence.labels, evidence.labels
     scopes = [(None, np.ones(len(labels), dtype=bool)), *((int(c), labels == c) for c in np.unique(labels))]
     gaps = [
@@ -51,8 +48,7 @@ def groups(evidence: Scorecard, threshold: float) -> Finding:
         if min((inside & scope).sum(), (~inside & scope).sum()) >= FEWEST
     ]
     if not gaps:
-        summary = f"No two groups have {FEWEST} scored {units} each, so none can be compared."
-        return Finding(status="inconclusive", n=len(labels), summary=summary, advice=f"Add {units} of each group.")
+        return too_small(len(labels), units)
     status, ranked = judge_gaps([gap.estimate() for gap in gaps], threshold, members)
     proven, gaps = [gaps[i] for i, each in ranked if each == "problem"], [gaps[i] for i, _ in ranked]
     worst = gaps[0]
@@ -112,6 +108,17 @@ def groups(evidence: Scorecard, threshold: float) -> Finding:
             _table(evidence, gaps, rows),
         ],
     )
+
+
+def named_groups(members: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    if not members:
+        raise Unsupported("No groups were named. Give a manifest or a table, and name its columns with --groups.")
+    return members
+
+
+def too_small(n: int, units: str) -> Finding:
+    summary = f"No two groups have {FEWEST} scored {units} each, so none can be compared."
+    return Finding(status="inconclusive", n=n, summary=summary, advice=f"Add {units} of each group.")
 
 
 def judge_gaps(

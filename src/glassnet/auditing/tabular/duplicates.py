@@ -8,6 +8,7 @@ from glassnet.auditing.tabular.evidence import RowEvidence
 from glassnet.core.intervals import Estimate, Z, proportion
 from glassnet.core.randomness import generator
 from glassnet.core.status import decide
+from glassnet.data.holdout import equal_rows, leaked_and_repeated
 from glassnet.render.page import percent
 
 LISTED = 10_000
@@ -48,7 +49,6 @@ def repeats(evidence: RowEvidence, threshold: float) -> Finding:
 
 def _copies(values: np.ndarray, truths: np.ndarray, scored: int) -> np.ndarray:
     """For each of the first `scored` rows, whether a later split holds it; with no other split, an earlier row."""
-    rows = np.column_stack([np.nan_to_num(values, nan=np.inf), truths])
-    _, first, groups = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-    groups = groups.ravel()
-    return np.isin(groups[:scored], groups[scored:]) if scored < len(rows) else first[groups] != np.arange(scored)
+    groups = equal_rows(np.column_stack([np.nan_to_num(values, nan=np.inf), truths]) + 0.0)  # without negative zeros
+    leaked, repeated = leaked_and_repeated(groups[:scored], groups[scored:])
+    return leaked if scored < len(groups) else repeated

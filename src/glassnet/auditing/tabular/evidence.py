@@ -11,8 +11,7 @@ from glassnet.auditing.model.groups import memberships
 from glassnet.auditing.phrases import count
 from glassnet.auditing.runner import last_part
 from glassnet.auditing.scorecard import Scorecard
-from glassnet.data.dataset import UNSPLIT
-from glassnet.data.tables.rows import scored_split
+from glassnet.data.splits import UNSPLIT, scored_split
 from glassnet.render.exhibits import Table
 from glassnet.render.page import percent
 from glassnet.render.pictures import short

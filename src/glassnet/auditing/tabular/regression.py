@@ -5,11 +5,10 @@ from dataclasses import asdict
 import numpy as np
 from scipy import special
 
-from glassnet.auditing.model.groups import NO_GROUPS, judge_gaps
+from glassnet.auditing.model.groups import judge_gaps, named_groups, too_small
 from glassnet.auditing.phrases import count, figure
 from glassnet.auditing.report import Finding
 from glassnet.auditing.tabular.evidence import RowEvidence
-from glassnet.core.errors import Unsupported
 from glassnet.core.intervals import Estimate, ratio
 from glassnet.core.status import FEWEST, decide
 from glassnet.render.exhibits import Table
@@ -39,13 +38,10 @@ def error(evidence: RowEvidence, threshold: float) -> Finding:
 
 
 def group_errors(evidence: RowEvidence, threshold: float) -> Finding:
-    errors = evidence.logits[:, 0] - evidence.labels
-    if not (members := evidence.members()):
-        raise Unsupported(NO_GROUPS)
+    errors, members = evidence.logits[:, 0] - evidence.labels, named_groups(evidence.members())
     compared = {name: inside for name, inside in members.items() if min(inside.sum(), (~inside).sum()) >= FEWEST}
     if not compared:
-        summary = f"No two groups have {FEWEST} scored rows each, so none can be compared."
-        return Finding(status="inconclusive", n=len(errors), summary=summary, advice="Add rows of each group.")
+        return too_small(len(errors), "rows")
     gaps = {name: _excess(errors[inside], errors[~inside]) for name, inside in compared.items()}
     status, ranked = judge_gaps(list(gaps.values()), threshold, members)
     order = [list(gaps)[i] for i, _ in ranked]

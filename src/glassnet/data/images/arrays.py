@@ -10,13 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from glassnet.core.errors import InputError, first_line, some
+from glassnet.core.errors import InputError, as_input_error, some
 from glassnet.core.files import check_archive, check_unpacked
-from glassnet.data.dataset import UNSPLIT, Dataset, join_splits
+from glassnet.data.dataset import Dataset, join_splits
 from glassnet.data.holdout import hold_out
 from glassnet.data.images.inputs import channels_last
 from glassnet.data.images.photos import as_levels
 from glassnet.data.labels import in_natural_order, made_unique
+from glassnet.data.splits import UNSPLIT
 
 MOST_BYTES = 32 * 2**30
 IDX_IMAGES = re.compile(r"(train|t10k|test)[-_.]images[-_.]idx3[-_.]ubyte(\.gz)?$", re.IGNORECASE)
@@ -73,19 +74,13 @@ def _one_label_each(labels: np.ndarray, count: int, origin: str) -> np.ndarray:
 
 
 def read_npz(path: Path) -> Dataset:
-    try:
+    with as_input_error(f"Cannot read '{path}'", "Save plain arrays, not objects, with numpy.savez."):
         check_archive(path, MOST_BYTES)
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             keys = list(archive)
             arrays = {
                 key.lower(): archive[key] for key in keys if key.lower() in ("images", "labels", "classes", "masks")
             }
-    except InputError:
-        raise
-    except Exception as error:  # NumPy passes on whatever zipfile, zlib or its header's parser raises
-        raise InputError(
-            f"Cannot read '{path}': {first_line(error)}. Save plain arrays, not objects, with numpy.savez."
-        ) from error
     if "images" not in arrays or "labels" not in arrays:
         raise InputError(f"'{path}' holds {some(keys)}. Save it with arrays named images and labels.")
     classes = arrays["classes"].astype(str).tolist() if "classes" in arrays else None
@@ -109,17 +104,17 @@ def read_idx_folder(folder: Path, files: list[Path]) -> Dataset:
 
 
 def _idx(path: Path) -> np.ndarray:
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            if len(start := file.read(4)) < 4 or start[:3] != b"\0\0\x08" or start[3] == 0:
-                raise ValueError("it does not start as an IDX file of bytes does")
-            shape = np.frombuffer(file.read(4 * start[3]), ">u4", count=start[3]).tolist()
-            check_unpacked(path, prod(shape), MOST_BYTES)
-            return np.frombuffer(file.read(prod(shape) + 1), np.uint8).reshape(shape)
-    except InputError:
-        raise
-    except (MemoryError, OSError, ValueError, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot read '{path}': {first_line(error)}. Download it again.") from error
+    with (
+        as_input_error(
+            f"Cannot read '{path}'", "Download it again.", MemoryError, OSError, ValueError, EOFError, zlib.error
+        ),
+        gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file,
+    ):
+        if len(start := file.read(4)) < 4 or start[:3] != b"\0\0\x08" or start[3] == 0:
+            raise ValueError("it does not start as an IDX file of bytes does")
+        shape = np.frombuffer(file.read(4 * start[3]), ">u4", count=start[3]).tolist()
+        check_unpacked(path, prod(shape), MOST_BYTES)
+        return np.frombuffer(file.read(prod(shape) + 1), np.uint8).reshape(shape)
 
 
 def read_digits() -> Dataset:

@@ -55,9 +55,15 @@ def fog(image: np.ndarray, density: float, draws: Draws) -> np.ndarray:
 
 
 def jpeg(image: np.ndarray, quality: float, _: Draws) -> np.ndarray:
-    values, buffer = np.rint(image.clip(0, 1) * 255).astype(np.uint8).transpose(1, 2, 0), io.BytesIO()
-    Image.fromarray(values[..., 0] if len(image) == 1 else values).save(buffer, "jpeg", quality=round(quality))
-    return np.atleast_3d(np.asarray(Image.open(buffer))).transpose(2, 0, 1) / np.float32(255)
+    photo = np.rint(image.clip(0, 1) * 255).astype(np.uint8).transpose(1, 2, 0)
+    return compressed(photo, quality).transpose(2, 0, 1) / np.float32(255)
+
+
+def compressed(photo: np.ndarray, quality: float) -> np.ndarray:
+    """H x W x C bytes, after a trip through JPEG."""
+    image = Image.fromarray(photo[..., 0] if photo.shape[2] == 1 else photo)
+    image.save(buffer := io.BytesIO(), "jpeg", quality=round(quality))
+    return np.atleast_3d(np.asarray(Image.open(buffer)))
 
 
 def rotation(image: np.ndarray, degrees: float, draws: Draws) -> np.ndarray:

@@ -14,25 +14,30 @@ Size = tuple[int, int]  # height, width
 INTERPOLATIONS = {method.name.lower(): method for method in Image.Resampling}
 
 
-@dataclass(frozen=True)
-class Frame:
-    """Resize a photo, then cut `size` from its centre, padding where it falls short.
+@dataclass(frozen=True, kw_only=True)
+class Framing:
+    """How a photo is opened and placed in a frame.
 
-    `resize` is the short side's new length, a height and width to stretch to, or None to stretch to
-    `size`. With `letterbox` the whole photo is fitted inside that, and keeps its shape. With `cover`
-    it keeps its shape and fills that.
+    `resize` is the short side's new length, a height and width to stretch to, or None to stretch to the frame. With
+    `letterbox` the whole photo is fitted inside that, and with `cover` it fills that; both keep its shape.
     """
 
-    size: Size
-    channels: int = 3
     resize: int | Size | None = None
     letterbox: bool = False
     fill: tuple[int, int, int] = (0, 0, 0)
     interpolation: str = "bilinear"
     floor_crop: bool = False  # transformers rounds an odd margin down; torchvision rounds it to even
     cover: bool = False
-    bits: int | None = None  # these two as `open_photo` takes them
-    page: str = "auto"
+    bits: int | None = None  # of a 16-bit file that are in use. None: all, and images that use fewer are refused
+    page: str = "auto"  # behind what is transparent: white, black, none, or auto for black under a white drawing only
+
+
+@dataclass(frozen=True)
+class Frame(Framing):
+    """Resize a photo, then cut `size` from its centre, padding where it falls short."""
+
+    size: Size
+    channels: int = 3
 
     @property
     def crops(self) -> bool:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from glassnet.data.dataset import UNSPLIT, Dataset, join_splits
+from glassnet.data.dataset import Dataset, join_splits
 from glassnet.data.labels import plain
-from glassnet.data.splits import split_named, splits_among, words
+from glassnet.data.splits import UNSPLIT, split_named, splits_among, words
 
 STORES = re.compile(
     r"(jpeg|jpg|png|raw|all|resized|original)? ?"

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
-from pillow_heif import register_heif_opener
 
-from glassnet.core.errors import InputError, first_line
+from glassnet.core.errors import InputError, extra, first_line
 
-register_heif_opener()
+HEIF = {".heic", ".heics", ".heif", ".heifs", ".hif"}
+with suppress(InputError):  # it is told when such a file is met
+    extra("pillow_heif", "heif", "").register_heif_opener()
 
 # Formats that Pillow decodes itself. EPS, for one, would start Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "PPM", "GIF", "BMP", "JPEG2000", "TGA", "ICO")
-SUFFIXES = {".mpo"} | {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
+SUFFIXES = {".mpo", *HEIF} | {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
 
 TURNS = {  # what each EXIF orientation asks for
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -50,6 +51,8 @@ def decode(path: Path) -> Image.Image:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
+    if path.suffix.lower() in HEIF:
+        extra("pillow_heif", "heif", f"Reading '{path}'")
     try:
         if path.stat().st_size == 0:
             raise OSError("the file is empty")

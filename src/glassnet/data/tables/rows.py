@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from glassnet.core.errors import InputError, closest, some
-from glassnet.data.dataset import UNSPLIT
 from glassnet.data.images import photos
 from glassnet.data.images.folders import entries
 from glassnet.data.labels import plain
-from glassnet.data.splits import SPLITS, split_named, splits_among
+from glassnet.data.splits import SPLITS, UNSPLIT, split_named, splits_among
 from glassnet.data.tables.sheets import first_rows
 from glassnet.data.tables.table import TABLE_SUFFIXES, Table, read_table, table_of
 
@@ -76,10 +75,6 @@ def by_split_column(tables: dict[str, Table]) -> dict[str, Table]:
     if None in names:
         raise InputError(f"{table.place(names.index(None), column)}. Use train, val or test.")
     return {split: table[np.flatnonzero(np.array(names) == split)] for split in dict.fromkeys(map(str, names))}
-
-
-def scored_split(splits: Mapping[str, Any]) -> str:
-    return next(name for name in ("test", "val", UNSPLIT, "train") if name in splits)
 
 
 def full_among(top: list[list[str]]) -> Callable[[list[str]], bool]:

@@ -4,13 +4,13 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from glassnet.core.errors import InputError, first_line
+from glassnet.core.errors import InputError, as_input_error, extra, first_line
 from glassnet.core.files import check_archive, check_unpacked
 
 SEPARATORS = ",;\t|"
@@ -57,12 +57,11 @@ def readings(path: Path) -> list[tuple[str, Iterator[Row]]]:
     """The file's rows with their separator, once for each visible sheet or for each way of dividing text into cells."""
     if path.suffix.lower() != ".xlsx":
         return [(separator, _text_rows(path, separator)) for separator in SEPARATORS]
-    from openpyxl import load_workbook
-
+    openpyxl = extra("openpyxl", "excel", "Reading a workbook")
     with _reading_workbook(path):
         check_archive(path, MOST_BYTES)
         content = path.read_bytes()
-        book = load_workbook(io.BytesIO(content), read_only=True)
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True)
     return [(",", _sheet_rows(path, sheet, content)) for sheet in book if sheet.sheet_state == "visible"]
 
 
@@ -128,11 +127,5 @@ def reading_text(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read the table '{path}': {first_line(error)}. Save it again as CSV.") from error
 
 
-@contextmanager
-def _reading_workbook(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever zipfile, zlib or its XML parser raises
-        raise InputError(f"Cannot read the workbook '{path}': {first_line(error)}. Save it again as CSV.") from error
+def _reading_workbook(path: Path) -> AbstractContextManager:
+    return as_input_error(f"Cannot read the workbook '{path}'", "Save it again as CSV.")

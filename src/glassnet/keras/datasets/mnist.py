@@ -7,7 +7,7 @@ from zipfile import BadZipFile
 import numpy as np
 from torch.hub import download_url_to_file
 
-from glassnet.core.errors import InputError, first_line
+from glassnet.core.errors import InputError, as_input_error
 from glassnet.core.files import PathLike, cache_folder, replacing
 from glassnet.core.progress import note
 from glassnet.data import read_data
@@ -39,11 +39,21 @@ def load_data(path: PathLike = "mnist.npz") -> tuple[Split, Split]:
 
 
 def _read_archive(path: Path) -> tuple[Split, Split]:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            return (arrays["x_train"], arrays["y_train"]), (arrays["x_test"], arrays["y_test"])
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile, zlib.error) as error:
-        raise InputError(f"Cannot read '{path}' as MNIST: {first_line(error)}. Get the file again.") from error
+    with (
+        as_input_error(
+            f"Cannot read '{path}' as MNIST",
+            "Get the file again.",
+            OSError,
+            ValueError,
+            KeyError,
+            EOFError,
+            BadZipFile,
+            zlib.error,
+        ),
+        path.open("rb") as file,
+        np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays,
+    ):
+        return (arrays["x_train"], arrays["y_train"]), (arrays["x_test"], arrays["y_test"])
 
 
 def _read_folder(folder: Path) -> tuple[Split, Split]:

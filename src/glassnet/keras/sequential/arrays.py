@@ -6,23 +6,23 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from glassnet.core.errors import InputError, choose, first_line
+from glassnet.core.errors import InputError, as_input_error, choose
 
 
 def numbers(given: Any, name: str) -> np.ndarray:
     """Finite numbers. Bytes stay bytes, since a set of images would take four times the memory as floats."""
-    try:
+    with as_input_error(
+        f"{name} is not an array of numbers",
+        "Give every row the same shape, and number any text: names, numbers = np.unique(text, return_inverse=True).",
+        ValueError,
+        TypeError,
+    ):
         array = given.detach().cpu().numpy() if isinstance(given, Tensor) else np.asarray(given)
         if array.dtype != np.uint8:
             if array.dtype.kind in "cmM":
                 raise TypeError(f"it holds {array.dtype}")
             with np.errstate(over="ignore"):
                 array = array.astype(np.int64 if array.dtype.kind in "iu" else np.float32, copy=False)
-    except (ValueError, TypeError) as error:
-        raise InputError(
-            f"{name} is not an array of numbers: {first_line(error)}. Give every row the same shape, and number "
-            "any text: names, numbers = np.unique(text, return_inverse=True)."
-        ) from error
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         row = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0, 0]
         raise InputError(f"{name} has a missing or infinite value in row {row}. Fill it in, or leave the row out.")

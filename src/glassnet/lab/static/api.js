@@ -24,7 +24,7 @@ export async function ask(path, content = {}) {
     ? { body: content }
     : { body: JSON.stringify(content), headers: { "Content-Type": "application/json" } };
   const response = await fetch(`api/${path}`, { method: "POST", ...request }).catch(() => {
-    throw new Refused("The lab does not answer. Start it again in the terminal, and reload this page.");
+    throw new Refused("glassnet does not answer. Start it again in the terminal, and open the address that it prints.");
   });
   const answer = await response.json().catch(() => ({}));
   if (!response.ok) throw new Refused(answer.error ?? "This is a fault in glassnet. The terminal has the details.");

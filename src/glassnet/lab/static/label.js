@@ -8,7 +8,7 @@ const KEYS = "1234567890abcdefghijklmnopqrstuvwxyz";
 
 const { classes, file, ...first } = await ask("label/start");
 const [photo, name, progress] = [image("The image to label"), note(), status()];
-const skipped = new Set();
+const [skipped, steps] = [new Set(), []]; // each step is a skipped image, or null for an answer
 let [state, current, busy] = [first, null, false];
 
 /** One action at a time, so that a key never labels an image that is not yet on the screen. */
@@ -40,11 +40,18 @@ async function show(found, wanted = found.waiting.find((each) => !skipped.has(ea
   progress.textContent = `${done} of ${state.total} labelled, and saved in ${file}.` +
     (current === null && left ? ` ${left} skipped.` : "");
   for (const control of [...choices, skip, search]) control.disabled = current === null;
-  undo.disabled = !state.undoable;
+  undo.disabled = !state.undoable && !steps.length;
+  document.querySelector("h2").textContent = current === null ? "Done" : "Which class is this?";
   again.hidden = current !== null || !left;
 }
 
-const give = (label) => action(async () => current && await show(await ask("label/answer", { image: current, label })));
+const give = (label) =>
+  action(async () => {
+    if (!current) return;
+    const found = await ask("label/answer", { image: current, label });
+    steps.push(null);
+    await show(found);
+  });
 const choices = classes.slice(0, KEYS.length).map(({ name, example }, label) => {
   const choice = button(h("kbd", {}, KEYS[label]), give(label), "class");
   choice.append(...(example ? [image("", example)] : []), h("span", {}, name));
@@ -57,15 +64,20 @@ search.onkeydown = (event) => {
   const label = classes.findIndex((each) => each.name === search.value);
   if (event.key === "Enter" && label >= 0) give(label)().then(() => ((search.value = ""), search.focus()));
 };
-const skip = button("Skip (Space)", action(() => current && show(state, (skipped.add(current), undefined))));
+const skip = button(
+  "Skip (Space)",
+  action(() => current && show(state, (skipped.add(current), steps.push(current), undefined))),
+);
 const undo = button(
   "Undo (Backspace)",
   action(async () => {
+    const last = steps.pop();
+    if (last) return show(state, (skipped.delete(last), last));
     const found = await ask("label/undo");
     await show(found, found.image);
   }),
 );
-const again = button("Show the skipped ones again", action(() => (skipped.clear(), show(state))));
+const again = button("Show the skipped ones again", action(() => (skipped.clear(), steps.splice(0), show(state))));
 
 document.onkeydown = (event) => {
   if (event.target === search || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;

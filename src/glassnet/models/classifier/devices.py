@@ -1,12 +1,13 @@
 """Where the work runs."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 from torch import Tensor
 
-from glassnet.core.errors import InputError, first_line
+from glassnet.core.errors import as_input_error
 
 
 def pick_device(name: str | torch.device | None = None) -> torch.device:
@@ -15,10 +16,10 @@ def pick_device(name: str | torch.device | None = None) -> torch.device:
         if torch.cuda.is_available():
             return torch.device("cuda")
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
-    try:
+    with as_input_error(
+        f"Cannot use the device {str(name)!r}", "Try --device cpu.", RuntimeError, AssertionError, ImportError
+    ):
         torch.zeros(1, device=name).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:  # a build without CUDA asserts
-        raise InputError(f"Cannot use the device {str(name)!r}: {first_line(error)}. Try --device cpu.") from error
     return torch.device(name)
 
 
@@ -33,11 +34,23 @@ def without_autocast(device: torch.device) -> AbstractContextManager:
     return torch.autocast(device.type, enabled=False) if casting else nullcontext()
 
 
+@contextmanager
+def in_float32(device: torch.device, *, gradients: bool = False) -> Iterator[None]:
+    """Whatever `no_grad`, `inference_mode` or autocast the caller is in."""
+    with torch.inference_mode(False), torch.set_grad_enabled(gradients), without_autocast(device):
+        yield
+
+
+def fast_paths() -> bool:
+    """False for a user who doubts a number, and wants the model run as it is."""
+    return os.environ.get("GLASSNET_FAST_PATHS") != "0"
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """In hardware. Where it is emulated it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return fast_paths() and torch.cuda.is_bf16_supported(including_emulation=False)
+    return fast_paths() and device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def batch_size_for(size: tuple[int, int], device: torch.device, bytes_an_image: Callable[[], int]) -> int:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from glassnet.core.progress import checkpoint
-from glassnet.models.classifier.devices import has_bfloat16
+from glassnet.models.classifier.devices import fast_paths, has_bfloat16
 from glassnet.models.classifier.fuse_bn import faster
 from glassnet.models.classifier.layers import collect, visiting
 from glassnet.models.classifier.logit_cache import LogitCache
@@ -60,7 +60,7 @@ class FastRunner(Runner):
     @contextmanager
     def remembering(self) -> Iterator[None]:
         """Inside this block, an image that has been scored does not go through the model again for its logits."""
-        self._remembered = None if self.is_random else LogitCache()
+        self._remembered = LogitCache() if fast_paths() and not self.is_random else None
         try:
             yield
         finally:
@@ -167,7 +167,7 @@ class FastRunner(Runner):
 
     @once
     def _fast(self) -> nn.Module:
-        if self.is_random:
+        if self.is_random or not fast_paths():
             return self._model
         with self._running():
             return faster(self._model, self.preprocess(self._probe()), self._output.logits)

@@ -1,7 +1,7 @@
 """How a photo becomes a model's input."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from math import isfinite
 from numbers import Integral
 from typing import Any, Literal
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from glassnet.core.errors import InputError, choose
-from glassnet.data.images.frame import INTERPOLATIONS, Frame, Size
+from glassnet.data.images.frame import INTERPOLATIONS, Frame, Framing, Size
 from glassnet.data.images.photos import PAGES
 from glassnet.models.classifier.devices import moved
 
@@ -19,7 +19,7 @@ MAX_SIDE = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
-class Preprocess:
+class Preprocess(Framing):
     """Geometry first, then `(pixels * scale - mean) / std`, in the model's own channel order and layout.
 
     `Preprocess(size=224)` stretches a photo to 224 x 224 and passes RGB values in 0..1. Add
@@ -31,24 +31,14 @@ class Preprocess:
     mean: float | Sequence[float] = 0.0
     std: float | Sequence[float] = 1.0
     channels: int | None = None  # None: as many as `mean` has, or as the model takes
-    resize: int | Size | None = None
-    letterbox: bool = False
-    fill: tuple[int, int, int] = (0, 0, 0)
-    interpolation: str = "bilinear"
-    floor_crop: bool = False
-    cover: bool = False  # keep the photo's shape, and scale it until it covers the height and width of `resize`
     scale: float = 1.0  # 255 for a model that wants 0..255; `mean` and `std` are then in those units
     order: Literal["rgb", "bgr"] = "rgb"
     layout: Literal["nchw", "nhwc"] = "nchw"
-    bits: int | None = (
-        None  # of a 16-bit file that are in use. None: all, and images that leave some unused are refused
-    )
-    page: str = "auto"  # behind what is transparent: white, black, none, or auto for black under a white drawing only
 
     @classmethod
-    def saved(cls, fields: Mapping[str, Any]) -> "Preprocess":
-        """A file that lacks the last two fields read every image with these values."""
-        return cls(**{"bits": 16, "page": "white", **fields})
+    def saved(cls, stored: Mapping[str, Any]) -> "Preprocess":
+        """A file that lacks `bits` and `page` read every image with these values."""
+        return cls(**{"bits": 16, "page": "white", **stored})
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", _sides(self.size, "size"))
@@ -81,11 +71,8 @@ class Preprocess:
 
     @property
     def frame(self) -> Frame:
-        size = _sides(self.size, "size")
-        geometry = {name: getattr(self, name) for name in ("resize", "letterbox", "cover", "fill", "floor_crop")}
-        return Frame(
-            size, self.channels or 3, interpolation=self.interpolation, bits=self.bits or 16, page=self.page, **geometry
-        )
+        framing = {each.name: getattr(self, each.name) for each in fields(Framing)}
+        return replace(Frame(_sides(self.size, "size"), self.channels or 3, **framing), bits=self.bits or 16)
 
     def options(self) -> dict[str, str]:
         """The command line's options that give these settings, each with its value. An empty value is a flag's."""

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from glassnet.core.errors import InputError, first_line
+from glassnet.core.errors import InputError, as_input_error
 
 Model = nn.Module | Callable[[Tensor], Any]
 
@@ -43,11 +43,11 @@ def private_copy(model: Model) -> nn.Module:
     # deepcopy refuses tensors that are part of a graph, such as a remembered activation.
     held = (value for module in model.modules() for value in (*vars(module).values(), *module.buffers(False)))
     memo = {id(t): t.detach().clone() for t in held if isinstance(t, Tensor) and not t.is_leaf}
-    try:
-        with torch.no_grad():
-            ours = copy.deepcopy(model, memo)
-    except (TypeError, RuntimeError) as error:
-        raise InputError(f"Cannot copy the model: {first_line(error)}. Remove that attribute first.") from error
+    with (
+        as_input_error("Cannot copy the model", "Remove that attribute first.", TypeError, RuntimeError),
+        torch.no_grad(),
+    ):
+        ours = copy.deepcopy(model, memo)
     for parameter in ours.parameters():
         parameter.requires_grad, parameter.grad = False, None  # a lazy one refuses requires_grad_()
     for path, module in reversed(list(ours.named_modules())):

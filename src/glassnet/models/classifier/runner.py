@@ -16,7 +16,7 @@ from glassnet.core.distributed import divided, team
 from glassnet.core.errors import InputError, first_line
 from glassnet.core.progress import checkpoint
 from glassnet.core.randomness import SEEDING, seeded
-from glassnet.models.classifier.devices import batch_size_for, pick_device, without_autocast
+from glassnet.models.classifier.devices import batch_size_for, in_float32, pick_device
 from glassnet.models.classifier.outputs import Output
 from glassnet.models.classifier.preprocess import Preprocess, likely_channels
 from glassnet.models.classifier.private_copy import (
@@ -165,13 +165,8 @@ class Runner:
     @contextmanager
     def _running(self, *, gradients: bool = False) -> Iterator[None]:
         """Float32, whatever mode the caller is in; and our own seed, if the model draws at random."""
-        with (
-            self._turn,
-            torch.inference_mode(False),
-            torch.set_grad_enabled(gradients),
-            without_autocast(self.device),
-            seeded(self.seed) if self._draws else nullcontext(),
-        ):
+        draws = seeded(self.seed) if self._draws else nullcontext()
+        with self._turn, in_float32(self.device, gradients=gradients), draws:
             yield
 
     def _probe(self) -> Tensor:

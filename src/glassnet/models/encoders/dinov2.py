@@ -19,7 +19,7 @@ from glassnet.data import Dataset, Frame, ImageStore
 from glassnet.data.images.photos import THUMBNAIL, Unreadable, open_photo
 from glassnet.data.images.store import chunks
 from glassnet.models.classifier import Preprocess
-from glassnet.models.classifier.devices import without_autocast
+from glassnet.models.classifier.devices import in_float32
 from glassnet.models.encoders.download import fetch, open_encoder
 
 MODEL = "facebook/dinov2-small"
@@ -80,7 +80,7 @@ def summaries(data: Dataset, frame: Frame, device: torch.device, side: int) -> n
 
 def _run(views: np.ndarray, device: torch.device, **options: Any) -> Any:
     pixels = torch.from_numpy(views).to(device).permute(0, 3, 1, 2) / 255
-    with torch.no_grad(), without_autocast(device):
+    with in_float32(device):
         return dinov2(device)(PREPROCESS(pixels).to(dinov2(device).dtype), **options)
 
 

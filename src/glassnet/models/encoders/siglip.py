@@ -18,7 +18,7 @@ from glassnet.core.errors import InputError
 from glassnet.core.files import cache_folder, replacing
 from glassnet.core.progress import track
 from glassnet.data.images.store import chunks
-from glassnet.models.classifier.devices import pick_device, without_autocast
+from glassnet.models.classifier.devices import in_float32, pick_device
 from glassnet.models.encoders.download import fetch, open_encoder
 
 MODEL, FILES = "google/siglip-base-patch16-224", ("config.json", "tokenizer.json", "model.safetensors")
@@ -73,7 +73,7 @@ class Siglip:
         keys = [hashlib.sha256(each.tobytes()).hexdigest() for each in inputs]
         missing = np.flatnonzero([key not in self._known for key in keys])
         for rows in track(chunks(missing, 8), "Reading with SigLIP"):
-            with torch.no_grad(), without_autocast(self.device):
+            with in_float32(self.device):
                 vectors = run(torch.from_numpy(inputs[rows]).to(self.device)).pooler_output.float().cpu()
             self._known.update(
                 zip((keys[row] for row in rows), (vectors / vectors.norm(dim=1)[:, None]).numpy(), strict=True)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from glassnet.core.errors import InputError, extra, first_line
+from glassnet.core.errors import InputError, as_input_error, extra
 from glassnet.models.loading.loaded_model import LoadedModel, image_input
 
 CONVERT = "keras.saving.load_model(path).save('model.keras')"
@@ -82,14 +82,9 @@ def read_keras(path: Path) -> LoadedModel:
             f"'{path}' is in Keras's old format, which can run code. Convert it where you trust it: {CONVERT}"
         )
     keras = _on_torch(_imported())
-    try:
-        with keras.device("cpu"):
-            model = keras.saving.load_model(path, compile=False, safe_mode=True)
-    except Exception as error:  # Keras passes on whatever a layer, zipfile or h5py raises
-        raise InputError(
-            f"Cannot open '{path}' in Keras's safe mode: {first_line(error)}. If it has a Lambda or a layer of "
-            "your own, and you trust it, load it in a Python file and give file.py:factory."
-        ) from error
+    advice = "If it has a Lambda or a layer of your own, and you trust it, load it in a file.py:factory."
+    with as_input_error(f"Cannot open '{path}' in Keras's safe mode", advice), keras.device("cpu"):
+        model = keras.saving.load_model(path, compile=False, safe_mode=True)
     return _loaded(model)
 
 
@@ -100,7 +95,7 @@ def _imported() -> Any:
     unset = "KERAS_BACKEND" not in os.environ
     os.environ.setdefault("KERAS_BACKEND", "torch")
     try:
-        return extra("keras", "keras", "a .keras file")
+        return extra("keras", "keras", "Opening a .keras file")
     finally:
         if unset:
             del os.environ["KERAS_BACKEND"]
@@ -108,13 +103,14 @@ def _imported() -> Any:
 
 def adopt_keras(model: Any) -> LoadedModel:
     _on_torch(sys.modules["keras"])
-    try:
+    with as_input_error(
+        "Keras cannot copy this model",
+        "Mark layers of your own with @keras.saving.register_keras_serializable().",
+        TypeError,
+        ValueError,
+        NotImplementedError,
+    ):
         ours = copy.deepcopy(model)
-    except (TypeError, ValueError, NotImplementedError) as error:
-        raise InputError(
-            f"Keras cannot copy this model: {first_line(error)}. Mark layers of your own with "
-            "@keras.saving.register_keras_serializable()."
-        ) from error
     return _loaded(ours)
 
 

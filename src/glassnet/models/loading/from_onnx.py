@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glassnet.core.errors import InputError, extra, first_line, some
+from glassnet.core.errors import InputError, as_input_error, extra, some
 from glassnet.models.loading.loaded_model import LoadedModel, image_input
 
 TYPES = {
@@ -18,14 +18,12 @@ TYPES = {
 
 
 def read_onnx(path: Path) -> LoadedModel:
-    runtime = extra("onnxruntime", "onnx", "an .onnx file")
+    runtime = extra("onnxruntime", "onnx", "Opening an .onnx file")
     options = runtime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # torch needs the cores between calls
-    try:
+    with as_input_error(f"Cannot open '{path}' as an ONNX model", "Export it again."):
         session = runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's errors share no other base class
-        raise InputError(f"Cannot open '{path}' as an ONNX model: {first_line(error)}. Export it again.") from error
     inputs, names = session.get_inputs(), [output.name for output in session.get_outputs()]
     if len(inputs) != 1 or inputs[0].type not in TYPES:
         taken = some(f"{each.name}: {each.type}" for each in inputs)

@@ -1,11 +1,11 @@
 """What a source of models hands over."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
-from glassnet.core.errors import InputError, first_line
+from glassnet.core.errors import InputError, as_input_error
 from glassnet.models.classifier import Preprocess
 from glassnet.models.classifier.private_copy import Model
 
@@ -32,14 +32,6 @@ def image_input(shape: Sequence[Any]) -> dict[str, Any]:
     return known | ({"size": size} if all(isinstance(side, int) and side > 0 for side in size) else {})
 
 
-@contextmanager
-def downloading(name: str, instead: str) -> Iterator[None]:
+def downloading(name: str, instead: str) -> AbstractContextManager:
     """One message for every way in which a download fails. Each hub and HTTP client has its own errors."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"Cannot get {name}: {first_line(error)}. Check the name and your network connection, or {instead}."
-        ) from error
+    return as_input_error(f"Cannot get {name}", f"Check the name and your network connection, or {instead}.")

@@ -4,7 +4,7 @@ import json
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
@@ -15,7 +15,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import nn
 
-from glassnet.core.errors import InputError, choose, first_line
+from glassnet.core.errors import InputError, as_input_error, choose
 from glassnet.core.files import PathLike, check_output, write_bytes
 from glassnet.core.randomness import seeded
 from glassnet.models.classifier import Classifier, Preprocess
@@ -167,14 +167,16 @@ def _at_most(modules: int) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> AbstractContextManager:
     """One message for every way in which a file can be damaged."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (SafetensorError, OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
-        raise InputError(
-            f"'{path}' is not a glassnet model file, or is damaged: {first_line(error)}. {FOREIGN}"
-        ) from error
+    return as_input_error(
+        f"'{path}' is not a glassnet model file, or is damaged",
+        FOREIGN,
+        SafetensorError,
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+    )

@@ -1,11 +1,11 @@
 """What another camera or another pipeline does to a photo, and the nearest thing to undoing it."""
 
-import io
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 from scipy import fft, ndimage
+
+from glassnet.data.images.corruptions import blur, compressed, noise
 
 LADDERS = {
     "blur": (0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0),  # the Gaussian's sigma, in pixels
@@ -33,16 +33,12 @@ class Degradation:
         return -self.strength if self.kind == "jpeg" else self.strength
 
     def apply(self, photo: np.ndarray, draws: np.random.Generator) -> np.ndarray:
-        if self.kind == "blur":
-            return _bytes(ndimage.gaussian_filter(photo.astype(np.float32), (self.strength, self.strength, 0)))
         if self.kind == "jpeg":
-            buffer = io.BytesIO()
-            Image.fromarray(photo[..., 0] if photo.shape[2] == 1 else photo).save(
-                buffer, "jpeg", quality=round(self.strength)
-            )
-            return np.atleast_3d(np.asarray(Image.open(buffer)))
-        shape = photo.shape if self.kind == "noise" else (*photo.shape[:2], 1)
-        return _bytes(photo + 255 * self.strength * draws.standard_normal(shape, dtype=np.float32))
+            return compressed(photo, self.strength)
+        if self.kind == "blur":
+            return _bytes(blur(photo.T.astype(np.float32), self.strength / min(photo.shape[:2]), draws).T)
+        blank = np.zeros_like(photo if self.kind == "noise" else photo[..., :1])
+        return _bytes(photo + noise(blank, 255 * self.strength, draws))
 
     def undo(self, photo: np.ndarray) -> np.ndarray:
         """Only ever approximate: what was lost stays lost."""

@@ -12,7 +12,7 @@ from glassnet.core.errors import InputError, Unsupported, some
 from glassnet.core.files import PathLike
 from glassnet.core.progress import note
 from glassnet.data import Data, Dataset, ImageStore, read_data
-from glassnet.data.holdout import hold_out, hold_out_images
+from glassnet.data.holdout import hold_out, hold_out_images, scored_or_held_out
 from glassnet.data.images.store import announce_skipped
 from glassnet.models.classifier import Classifier
 from glassnet.models.classifier.class_order import match_classes
@@ -61,13 +61,18 @@ def repair(
     seed: int = 0,
 ) -> Repair:
     """Retrain a copy of the model so that it holds on the `new` images; or without them, so that it stops relying on
-    the cues that a swap test finds.
+    the cues that a swap test finds. The arguments of `audit` mean the same here.
 
-    `labels` is a manifest or `{path: class}` for some of `new`; a teacher on DINOv2 labels the rest, or without
-    `teacher` one on the model's own features. `max_cost` is the ordinary accuracy that may be lost without a gain on
-    real images, in points; a number under 1 is a share. `cues` are edits of your own, as for `audit`. Those named in
-    `allow` are left alone. `words` names a confound that no edit can undo. `thorough` trains on every image, and for
-    longer.
+    Args:
+        labels: A manifest or `{path: class}` for some of `new`; the teacher labels the rest.
+        max_cost: The points of ordinary accuracy that may be lost without a gain on real images. Under 1, a share.
+        thorough: Train on every image, and for longer.
+
+    Returns:
+        `.classifier`, `.status`, `.verified_on`, `.changed`, `.before`, `.after` and `.more_labels`.
+
+    >>> gn.repair(clf, "digits", new=gn.read_data("digits").scored(), teacher=False).verified_on
+    'real'
     """
     clf, edits = as_classifier(clf), own_cues(cues)
     allowed = cue_names(allow, edits)
@@ -75,7 +80,7 @@ def repair(
         raise InputError(f"The most that the repair may cost is {max_cost:g}. Give points of accuracy, from 0 to 100.")
     if labels is not None and new is None:
         raise InputError("--labels are for the images of --new. Give that folder too.")
-    if new is not None and (edits or masks):
+    if new is not None and (edits or masks is not None):
         raise InputError(
             "--cue and --masks are for a repair by edits. Run that first, then repair its result with --new."
         )
@@ -220,15 +225,9 @@ def _require_every_class(data: Dataset) -> None:
         )
 
 
-def _reported(data: Dataset, seed: int) -> np.ndarray:
-    """The scored split, or a fifth of each class if the data has no other."""
-    scored = data.splits == data.scored().splits[0]
-    return hold_out_images(data, 0.2, seed=seed) if scored.all() else scored
-
-
 def _parts(data: Dataset, clf: Classifier, seed: int, thorough: bool) -> tuple[Pool, Pool, Pool]:
     """Images to train on, to choose with, and to report on. No image is in two; they share one set of masks."""
-    reported = _reported(data, seed)
+    reported = scored_or_held_out(data, 0.2, seed=seed)
     rest = np.flatnonzero(~reported)
     chosen = data.splits[rest] == "val"
     chosen = chosen if 0 < chosen.mean() < 0.5 else hold_out_images(data[rest], 0.15, seed=seed)

@@ -16,24 +16,20 @@ from glassnet.render.pictures import picture, short
 from glassnet.shortcuts.repair.result import EXAMPLES, HELPED, VERIFY, Outcome, Repair, ordinary_figures
 from glassnet.shortcuts.shift import Shift
 from glassnet.shortcuts.shift.difference import disagreements
-from glassnet.shortcuts.shift.selection import EACH_CLASS, estimated, representing
+from glassnet.shortcuts.shift.selection import EACH_CLASS, class_losses, estimated, representing, unmeasured
 from glassnet.shortcuts.shift.student import FOLDS, Candidate, Student
 
 FOLLOWS, FOLLOWS_IF_LARGE = 0.85, 0.4  # the last layer's skill at following its lessons, below which all layers train
 KNOWS_BETTER = 0.1  # the rise in disagreement from which an unlabelled teacher is followed; it must also have doubled
-SURE_TEACHER = 0.95
+SURE_TEACHER, UNLABELLED_FEWEST = 0.95, 20
 SHORT = 0.1  # of the old accuracy: a repair that stays further below it is partial
 
 
 def adapt(shift: Shift, max_cost: float, kinds: tuple[str, ...]) -> Repair:
     before = ordinary_figures(shift.reference.data, shift.reference_logits)
     unchanged = Repair("failed", "", shift.clf, "unchanged", (), before, before, verified_on="none")
-    if not shift.labelled.any() and not _teacher_knows_better(shift):
-        summary = (
-            "The repair failed, and nothing was trained: without labels it can only follow the teacher, which has "
-            "nothing to teach here. It agrees with the model about as often on the new images as on the old, so either "
-            "both hold or both learned the same shortcut. Label some with glassnet label, and give them as --labels."
-        )
+    if reason := _cannot_teach(shift):
+        summary = f"The repair failed, and the model stays as it is, unverified. {reason}"
         return replace(unchanged, summary=summary, more_labels=_wanted(shift))
     taught = _deep_enough(Student(shift, max_cost, kinds))
     after = ordinary_figures(shift.reference.data, taught.classifier.score(shift.reference))
@@ -44,29 +40,31 @@ def adapt(shift: Shift, max_cost: float, kinds: tuple[str, ...]) -> Repair:
     if verified := shift.labelled.sum() >= FEWEST:
         hits = [(said == shift.labels)[shift.labelled] for said in (shift.logits.argmax(1), taught.held_out)]
         before, after = (side | {"new": _on_new(shift, each)} for side, each in zip((before, after), hits, strict=True))
-        if _holds(before, hits):
+        if _holds(shift, before, hits):
             summary = (
                 f"Nothing to repair: the model gets {percent(before['new']['accuracy'])} of the new images right "
                 f"({len(hits[0]):,} labelled) and {percent(before['accuracy'])} of the old, and training shows no sure "
-                "gain."
-            )
+                f"gain. {shift.doubt} {unmeasured(shift)}"
+            ).strip()
             return Repair("nothing to repair", summary, shift.clf, "unchanged", (), before, before, verified_on="real")
         status, opening = _judged(before, after, hits, max_cost)
+        if shift.unlabelled_classes:
+            advice = f"{unmeasured(shift)} Label some of those too."
+            status, opening = ("partial", "Only partly repaired") if status == "repaired" else (status, opening)
         numbers = (
             f"On the new images, accuracy goes from {percent(before['new']['accuracy'])} to "
             f"{percent(after['new']['accuracy'])} ({len(hits[0]):,} labelled, cross-validated); on the old, {old}."
         )
     else:
+        lessons = shift.best_labels(shift.labelled)
+        then, now = (float(np.mean(said == lessons)) for said in (shift.logits.argmax(1), taught.held_out))
+        fault = "it costs too much" if cost > max_cost else "the model learns nothing" if now <= then else ""
         status, opening = (
-            ("partial", "Unverified") if cost <= max_cost else ("failed", "The repair failed: it costs too much")
+            ("failed", f"Unverified, and the repair failed: {fault}") if fault else ("partial", "Unverified")
         )
-        agreed = (
-            np.mean(said == shift.best_labels(shift.labelled)) for said in (shift.logits.argmax(1), taught.held_out)
-        )
-        then, now = map(percent, agreed)
         numbers = (
-            f"The model follows a teacher that may be wrong: they agreed about {then} of the new images, and now "
-            f"{now}. On the old ones, accuracy goes {old}. {VERIFY}"
+            f"The model follows a teacher that may be wrong: they agreed about {percent(then)} of the new images, and "
+            f"now {percent(now)}. On the old ones, accuracy goes {old}. {VERIFY}"
         )
     result = Repair(
         status,
@@ -83,10 +81,23 @@ def adapt(shift: Shift, max_cost: float, kinds: tuple[str, ...]) -> Repair:
     return result if result.changed else replace(result, classifier=shift.clf, method="unchanged")
 
 
-def _teacher_knows_better(shift: Shift) -> bool:
+def _cannot_teach(shift: Shift) -> str:
     """Where the teacher is fooled too, following it only deepens their mistakes."""
+    if shift.labelled.any():
+        if len(set(shift.labels[shift.labelled])) > 1 or shift.labelled.all():
+            return ""
+        return (
+            "The labels are all of one class, and would teach that every new image is. Label others with glassnet "
+            "label; or if they all are, put them in a folder of that name."
+        )
+    advice = "Label some with glassnet label, and give them as --labels."
+    if not shift.has_teacher or len(shift.new) < UNLABELLED_FEWEST:
+        return f"Without labels it takes DINOv2 as the teacher, and {UNLABELLED_FEWEST} new images or more. {advice}"
     new, old = disagreements(shift)
-    return decide(difference(new, old), max(KNOWS_BETTER, float(old.mean()))) == "problem"
+    return (
+        "Without labels it can only follow the teacher, which agrees with the model about as often on the new images "
+        f"as on the old. So either both hold or both learned the same shortcut. {advice}"
+    ) * (decide(difference(new, old), max(KNOWS_BETTER, float(old.mean()))) != "problem")
 
 
 def _deep_enough(student: Student) -> Candidate:
@@ -123,7 +134,7 @@ def _lags(shift: Shift, taught: Candidate) -> bool:
 
 def _teachers_hits(shift: Shift) -> np.ndarray:
     """On the labelled images, cross-validated."""
-    folds, guessed = shift.folds(shift.new, FOLDS), np.empty_like(shift.labels)
+    folds, guessed = shift.folds(FOLDS, shift.new), np.empty_like(shift.labels)
     for fold in np.unique(folds):
         guessed[folds == fold] = shift.best_labels(folds != fold)[folds == fold]
     return (guessed == shift.labels)[shift.labelled]
@@ -135,7 +146,9 @@ def _on_new(shift: Shift, hits: np.ndarray) -> dict[str, Any]:
     return {"accuracy": found.value, "interval": [found.low, found.high], "n": found.n, "balanced_accuracy": balanced}
 
 
-def _holds(before: dict, hits: list[np.ndarray]) -> bool:
+def _holds(shift: Shift, before: dict, hits: list[np.ndarray]) -> bool:
+    if any(decide(loss, 2 * SHORT) == "problem" for loss in class_losses(shift, hits[0]).values()):
+        return False
     sure = decide(paired_difference(hits[1], hits[0]), HELPED) == "problem"
     return bool(hits[0].all() or (not sure and before["new"]["interval"][0] >= before["accuracy"] - SHORT))
 
@@ -167,13 +180,15 @@ def _wanted(shift: Shift) -> int:
 def _more_labels(shift: Shift) -> tuple[str, int]:
     """Labels help through the teacher, so as long as it errs."""
     if shift.labelled.all():
-        return "More labelled images from there would help further.", 0
+        return "", 0
     if shift.labelled.sum() < FEWEST:
         return f"About {_wanted(shift):,} labels would verify it, and usually gain more.", _wanted(shift)
     right = float(_teachers_hits(shift).mean())
     told = f"The teacher that labelled the rest gets {percent(right)} of the labelled images right unseen, so"
     if right >= SURE_TEACHER:
         return f"{told} more labels would add little; more unlabelled images may.", 0
+    if right < 1.25 / len(shift.old.classes):
+        told = f"{told.removesuffix(', so')}, which is no better than chance. Check the labels; if they are right,"
     total = _wanted(shift) + shift.labelled.sum()
     return f"{told} {_wanted(shift):,} more labels should help: glassnet label --count {total}.", _wanted(shift)
 

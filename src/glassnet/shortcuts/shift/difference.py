@@ -16,7 +16,7 @@ def separability(shift: Shift) -> dict[int | None, Estimate]:
     of classes is no difference."""
     sides = shift.reference, shift.new
     features = np.vstack([shift.features(side) for side in sides])
-    folds, new = np.concatenate([shift.folds(side, FOLDS) for side in sides]), np.repeat([0, 1], list(map(len, sides)))
+    folds, new = shift.folds(FOLDS, *sides), np.repeat([0, 1], list(map(len, sides)))
     said = np.concatenate([shift.reference_logits, shift.logits]).argmax(1)
     shared = np.intersect1d(said[new == 0], said[new == 1])
     found: dict[int | None, Estimate] = {

@@ -85,4 +85,5 @@ def _is_header(cells: list[str]) -> bool:
 def _from(folder: Path, image: str) -> str:
     if not os.path.lexists(image):  # the name of an array
         return image
-    return Path(os.path.relpath(Path(image).parent.resolve() / Path(image).name, folder.resolve())).as_posix()
+    name = Path(os.path.relpath(Path(image).parent.resolve() / Path(image).name, folder.resolve())).as_posix()
+    return "./" * name.startswith(" ") + name  # a cell is read without its outer spaces

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,14 @@ from glassnet.core.errors import InputError, closest, some
 from glassnet.core.files import PathLike
 from glassnet.core.progress import note
 from glassnet.data import Dataset, read_data
-from glassnet.data.dataset import UNSPLIT
 from glassnet.data.images.adapters import is_foreign
 from glassnet.data.images.folders import all_files, counted
 from glassnet.data.images.inputs import list_images
 from glassnet.data.images.layout import by_folders
+from glassnet.data.images.manifest import is_manifest
 from glassnet.data.images.photos import SUFFIXES
 from glassnet.data.labels import WHOLE, ClassIndex
+from glassnet.data.splits import UNSPLIT
 from glassnet.data.tables.table import TABLE_SUFFIXES
 from glassnet.shortcuts.shift.label_file import LabelFile
 
@@ -33,6 +35,9 @@ def read_new(new: Any, labels: Labels | None, classes: Sequence[str], *, channel
     path = Path(new) if isinstance(new, str | os.PathLike) else None
     if path is not None and path.is_dir():
         data = _folder(path, index)
+        inside = [file for file in path.iterdir() if file.suffix.lower() in TABLE_SUFFIXES and is_manifest(file, None)]
+        if labels is None and len(inside) == 1:
+            labels, data = inside[0], replace(data, passed_over=())
     elif path is not None and path.suffix.lower() in TABLE_SUFFIXES:
         rows = LabelFile(path).rows()
         data = _labelled(
@@ -40,7 +45,8 @@ def read_new(new: Any, labels: Labels | None, classes: Sequence[str], *, channel
         )
     elif (path and path.suffix.lower() == ".npz") or isinstance(new, Dataset) or _is_pair(new) or is_foreign(new):
         given = read_data(new)
-        known = np.array([_class(index, name, f"'{given.origin}' has") for name in given.classes])
+        numbered = all(name.isdecimal() and index.find(name) is None for name in given.classes)
+        known = np.array([_class(index, int(c) if numbered else c, f"'{given.origin}' has") for c in given.classes])
         data = replace(given, labels=known[given.labels], splits=np.full(len(given), UNSPLIT))
     else:
         data = _unlabelled("the new images", list_images(new, channels=channels))
@@ -72,17 +78,22 @@ def _folder(folder: Path, index: ClassIndex) -> Dataset:
     for label, name in enumerate(filed.classes if filed else ()):
         if filed and (found := index.find(name)) is not None:
             by_file |= dict.fromkeys(filed.sources[filed.labels == label], found)
-        elif filed and any(index.find(other) is not None for other in filed.classes) and closest(name, index.classes):
-            _class(index, name, f"'{folder}' has a folder for")
+        elif (name.isdecimal() or closest(name, index.classes)) and filed and _names_classes(filed, index):
+            _class(index, name, f"'{folder}' has folders that are named after classes, and one for")
     names = np.array([file.relative_to(folder).as_posix() for file in images], dtype=object)
     labels = np.array([by_file.get(file, UNLABELLED) for file in images])
     others = [file for file in files if file.suffix.lower() not in SUFFIXES]
     return replace(data, names=names, labels=labels, passed_over=counted(others, folder))
 
 
+def _names_classes(folders: Dataset, index: ClassIndex) -> bool:
+    return any(index.find(name) is not None for name in folders.classes)
+
+
 def _labelled(data: Dataset, labels: Labels, index: ClassIndex) -> Dataset:
     if isinstance(labels, Mapping):
-        home, given = Path(), [(f"labels[{str(path)!r}] is for", str(path), label) for path, label in labels.items()]
+        named = ((f"new[{key}]" if isinstance(key, Integral) else str(key), label) for key, label in labels.items())
+        home, given = Path(), [(f"labels[{image!r}] is for", image, label) for image, label in named]
     elif isinstance(labels, str | os.PathLike):
         home = Path(labels).parent
         given = [(f"Line {row.line} of '{labels}' has", row.image, row.label) for row in LabelFile(Path(labels)).rows()]
@@ -123,6 +134,8 @@ def _class(index: ClassIndex, label: Any, where: str) -> int:
     if not isinstance(label, str):
         named = index.find(str(label))
         return index.resolve(label) if named is None else named
+    padded = [name for name in index.classes if name.isdecimal() and label.isdecimal() and int(name) == int(label)]
+    label = padded[0] if len(padded) == 1 else label  # a spreadsheet drops the 0 of 01
     if (found := index.find(label if label in index.classes else WHOLE.sub(r"\1", label))) is None:
         hint = closest(label, index.classes) or f" It has {some(index.classes)}."
         raise InputError(f"{where} the class {label!r}, which the model lacks.{hint} Correct it.")

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from glassnet.core.errors import InputError
+from glassnet.core.errors import InputError, some
 from glassnet.core.files import PathLike, check_output
-from glassnet.core.intervals import Estimate, proportion, weighted_proportion
+from glassnet.core.intervals import Estimate, difference, proportion, weighted_proportion
 from glassnet.data import Data, read_data
 from glassnet.data.images.store import announce_skipped, chunks
 from glassnet.models.classifier import Classifier
@@ -18,6 +18,7 @@ from glassnet.models.classifier.class_order import match_classes
 from glassnet.models.layers import Stack
 from glassnet.models.loading import as_classifier
 from glassnet.models.masks.cut import unit
+from glassnet.render.text import TextResult
 from glassnet.shortcuts.shift.label_file import LabelFile
 from glassnet.shortcuts.shift.new_images import Labels
 from glassnet.shortcuts.shift.shift import Shift
@@ -27,7 +28,7 @@ NEAR = 0.15  # the cosine over which a labelled image's claim on an unlabelled o
 
 
 @dataclass(frozen=True)
-class Selection:
+class Selection(TextResult):
     """The new images to label next."""
 
     paths: list[str]  # an image in memory is named `new[3]`
@@ -36,6 +37,9 @@ class Selection:
 
     def to_dict(self) -> dict[str, Any]:
         return {"paths": self.paths, "classes": list(self.classes)}
+
+    def text(self) -> str:
+        return "\n".join(self.paths)
 
     def save(self, path: PathLike) -> Path:
         """A manifest with an empty `label` column. One that exists keeps its rows, and gains those that it lacks."""
@@ -56,7 +60,14 @@ def select(
     seed: int = 0,
 ) -> Selection:
     """The `count` new images most worth labelling, ten for each class by default: the most typical of as many
-    clusters. Those that have `labels` already are among them."""
+    clusters. Those that have `labels` already are among them.
+
+    Returns:
+        Their `.paths`, and their `.rows` among the new images.
+
+    >>> len(gn.select(clf, "digits", new=images, count=2, teacher=False).paths)
+    2
+    """
     if count is not None and count < 1:
         raise InputError(f"Cannot choose {count} images. Give a count of 1 or more.")
     clf = as_classifier(clf)
@@ -78,8 +89,9 @@ def chosen(shift: Shift, count: int | None, taken: np.ndarray) -> Selection:
         members, apart = clusters.labels_, clusters.transform(features).min(1)
         order = np.lexsort((apart, -np.bincount(members)[members]))
         middles = order[np.sort(np.unique(members[order], return_index=True)[1])]
-        rows = np.concatenate([rows, middles[~np.isin(members[middles], members[taken])], order])
-        rows = rows[np.sort(np.unique(rows, return_index=True)[1])][:count]
+        more = np.concatenate([rows, middles[~np.isin(members[middles], members[taken])], order])
+        firsts = np.sort(np.unique(features[more], axis=0, return_index=True)[1])  # no picture is asked for twice
+        rows = np.concatenate([rows, more[firsts[firsts >= len(rows)]]])[:count]
     places = {name: place for place, name in enumerate(shift.given.names)}
     data = shift.new.data
     return Selection(
@@ -102,3 +114,15 @@ def estimated(hits: np.ndarray, weights: np.ndarray) -> Estimate:
     chosen for being unlike each other, so the interval holds both the plain and the weighted one."""
     plain, weighted = proportion(hits), weighted_proportion(hits, weights)
     return Estimate(weighted.value, min(plain.low, weighted.low), max(plain.high, weighted.high), len(hits))
+
+
+def class_losses(shift: Shift, hits: np.ndarray) -> dict[int, Estimate]:
+    """For each class with labelled new images, its recall on the old ones less that on these."""
+    labels, old = shift.labels[shift.labelled], shift.reference.data.labels
+    right = shift.reference_logits.argmax(1) == old
+    return {c: difference(right[old == c], hits[labels == c]) for c in np.intersect1d(labels, old).tolist()}
+
+
+def unmeasured(shift: Shift) -> str:
+    lacking = shift.unlabelled_classes
+    return f"No labelled new image is of {some(lacking)}, so nothing is known of how those fare." * bool(lacking)

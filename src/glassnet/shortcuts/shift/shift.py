@@ -11,9 +11,9 @@ from glassnet.core.errors import Unsupported
 from glassnet.core.progress import note
 from glassnet.core.randomness import generator
 from glassnet.data import Dataset, ImageStore
-from glassnet.data.dataset import rank_in_class
 from glassnet.data.holdout import hold_out_images
 from glassnet.data.images.near_duplicates import Thumbnails
+from glassnet.data.images.store import chunks
 from glassnet.models.classifier import Classifier
 from glassnet.models.encoders.dinov2 import side_for, summaries
 from glassnet.models.masks.cut import unit
@@ -36,7 +36,7 @@ class Shift:
     teacher: bool = True
     thorough: bool = False
     _features: dict[ImageStore, np.ndarray] = field(default_factory=dict)
-    _groups: dict[ImageStore, np.ndarray] = field(default_factory=dict)
+    _groups: dict[tuple[ImageStore, ...], np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, clf: Classifier, old: Dataset, new: Any, labels: Labels | None, **settings: Any) -> Self:
@@ -138,20 +138,34 @@ class Shift:
         guessed = self.probe(shown)(self.features(self.new)).argmax(1)
         return np.where(self.labelled & shown, self.labels, guessed)
 
-    def folds(self, images: ImageStore, count: int) -> np.ndarray:
-        """Each label in turn, with near-duplicates in one fold."""
-        order = generator(self.seed, "folds").permutation(len(images))
-        labels, folds = images.data.labels[order], np.empty(len(images), dtype=int)
-        folds[order[np.lexsort((rank_in_class(labels), labels))]] = np.arange(len(images)) % count
-        _, first, groups, sizes = np.unique(
-            self._copies(images), return_index=True, return_inverse=True, return_counts=True
+    def folds(self, count: int, *sides: ImageStore) -> np.ndarray:
+        """For the images of these `sides`: each label of each in turn, with near-duplicates in one fold. A probe that
+        met an image's twin on the other side would learn to be wrong."""
+        labels = np.concatenate(
+            [side.data.labels + turn * (len(self.old.classes) + 1) for turn, side in enumerate(sides)]
         )
-        return np.where(sizes[groups] <= len(images) / count, folds[first][groups], folds)
+        order, folds = generator(self.seed, "folds").permutation(len(labels)), np.empty(len(labels), dtype=int)
+        folds[order[np.argsort(labels[order], kind="stable")]] = np.arange(len(labels)) % count
+        if sides not in self._groups:
+            self._groups[sides] = Thumbnails(np.concatenate([Thumbnails.of(side).levels for side in sides])).copies()
+        _, first, groups, sizes = np.unique(
+            self._groups[sides], return_index=True, return_inverse=True, return_counts=True
+        )
+        return np.where(sizes[groups] <= len(labels) / count, folds[first][groups], folds)
 
-    def _copies(self, images: ImageStore) -> np.ndarray:
-        if images not in self._groups:
-            self._groups[images] = Thumbnails.of(images).copies()
-        return self._groups[images]
+    @cached_property
+    def unlabelled_classes(self) -> list[str]:
+        return [name for label, name in enumerate(self.old.classes) if label not in self.labels]
+
+    @cached_property
+    def doubt(self) -> str:
+        """Why good answers to the new images would prove nothing; empty if they would."""
+        old, new = (
+            [hash(image.tobytes()) for rows in chunks(np.arange(len(side)), 256) for image in side.levels(rows)]
+            for side in (self.training, self.new)
+        )
+        copies = int(np.isin(new, old).sum())
+        return f"{copies:,} of the {len(new):,} new images are copies of training images." * (2 * copies > len(new))
 
     def two_sides(self, old: np.ndarray, new: np.ndarray) -> Dataset:
         """These reference images and new ones, as the classes `old` and `new`."""

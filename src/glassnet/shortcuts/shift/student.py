@@ -52,7 +52,7 @@ class Student:
     def every_layer(self) -> Candidate:
         """It is trained once for each fold of the new images, and once on them all."""
         shift = self.shift
-        folds, held_out = shift.folds(shift.new, DEEP_FOLDS), np.empty(len(shift.new), dtype=int)
+        folds, held_out = shift.folds(DEEP_FOLDS, shift.new), np.empty(len(shift.new), dtype=int)
         for fold in np.unique(folds):
             held_out[folds == fold] = self._tuned(folds != fold).score(shift.new[folds == fold]).argmax(1)
         method = "fine-tuned" if is_large(shift.clf) else "retrained"
@@ -98,7 +98,7 @@ class Student:
         """The least weight for the old images at which they keep their accuracy, and the cross-validated scores."""
         shift, (features, start) = self.shift, self._inputs
         old, count = shift.training.data.labels, len(shift.training)
-        folds = np.concatenate([np.arange(count) // len(start.bias) % FOLDS, shift.folds(shift.new, FOLDS)])
+        folds = np.concatenate([np.arange(count) // len(start.bias) % FOLDS, shift.folds(FOLDS, shift.new)])
 
         def tried(share: float) -> tuple[float, np.ndarray]:
             scores = np.empty((len(features), len(start.bias)))

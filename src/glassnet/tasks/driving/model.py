@@ -10,16 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from glassnet.attribution.integrated_gradients import contributions
 from glassnet.core.progress import note
 from glassnet.data import Frame, ImageStore
-from glassnet.data.dataset import UNSPLIT
 from glassnet.data.images.inputs import input_names, list_images, readable_files, to_pixels
 from glassnet.data.images.photos import Source
 from glassnet.data.images.store import announce_skipped, chunks
-from glassnet.data.tables.rows import scored_split
+from glassnet.data.splits import UNSPLIT, scored_split
 from glassnet.data.tables.table import TABLE_SUFFIXES
 from glassnet.models.prediction import Values
-from glassnet.tasks.contributions import contributions
 from glassnet.tasks.driving.alvinn import DIRECTIONS, RETINA, Alvinn, centre_of_mass
 from glassnet.tasks.driving.maps import SteeringMaps
 from glassnet.tasks.driving.recording import listed_frames, read_recordings

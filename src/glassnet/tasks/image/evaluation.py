@@ -2,24 +2,22 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from glassnet.core.files import PathLike, to_json, write_text
 from glassnet.core.intervals import Estimate, proportion
 from glassnet.data import Data, ImageStore, read_data
 from glassnet.data.images.store import announce_skipped
 from glassnet.models.classifier import Classifier
 from glassnet.models.classifier.class_order import match_classes
-from glassnet.render.text import aligned
+from glassnet.render.text import TextResult, aligned
 
 SHOWN = 15  # classes, in the text
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Evaluation(TextResult):
     classes: tuple[str, ...]
     labels: np.ndarray
     predicted: np.ndarray
@@ -119,9 +117,6 @@ class Evaluation:
             + aligned([["Class, weakest first", "Recall", "95% interval", "n"], *rows], numeric=3)
             + f"\nand {len(recalls) - SHOWN} more; --json lists them all." * (len(recalls) > SHOWN)
         )
-
-    def save(self, path: PathLike) -> Path:
-        return write_text(path, to_json(self.to_dict()))
 
 
 def evaluate(clf: Classifier, data: Data) -> Evaluation:

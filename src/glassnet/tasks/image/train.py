@@ -66,7 +66,7 @@ def train(
         images = ImageStore.of(seen, start.preprocess.frame)
         announce_skipped(images.data.skipped)
         images.data.require_two_classes()
-        training, validation = set_aside(images.data, partial(hold_out_images, images, seed=seed))
+        training, validation = set_aside(images.data.splits == "val", partial(hold_out_images, images, seed=seed))
         if pretrained:
             start.fit_head(images[training[images.data[training].shuffled_rows(seed)]], device)
         make_optimizers = optimizers.fine_tuning if pretrained else optimizers.from_scratch

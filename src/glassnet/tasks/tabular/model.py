@@ -9,18 +9,18 @@ import numpy as np
 import torch
 from scipy.special import softmax
 
+from glassnet.attribution.integrated_gradients import contributions
 from glassnet.core.errors import InputError
 from glassnet.core.intervals import Estimate, mean
 from glassnet.core.progress import note
 from glassnet.core.randomness import generator
-from glassnet.data.dataset import UNSPLIT
 from glassnet.data.images.store import announce_skipped, chunks
 from glassnet.data.labels import ClassIndex, plain
-from glassnet.data.tables.rows import by_split_column, read_splits, scored_split
+from glassnet.data.splits import UNSPLIT, scored_split
+from glassnet.data.tables.rows import by_split_column, read_splits
 from glassnet.data.tables.table import Table
 from glassnet.models.nets.dense import dense_layers
 from glassnet.models.prediction import Prediction, Values
-from glassnet.tasks.contributions import contributions
 from glassnet.tasks.image.evaluation import Evaluation
 from glassnet.tasks.predictor import Predictor
 from glassnet.tasks.regression import Regression

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from math import ceil
 from typing import Any
 
@@ -24,7 +25,7 @@ from glassnet.models.training import Examples, fit
 from glassnet.models.training.history import History
 from glassnet.models.training.scores import accuracy, every_tenth
 from glassnet.tasks.result import TrainingRun
-from glassnet.tasks.splits import training_and_held_out
+from glassnet.tasks.splits import set_aside, training_and_held_out
 from glassnet.tasks.tabular.columns import learn_columns
 from glassnet.tasks.tabular.model import LabelledRows, TableModel
 from glassnet.tasks.tabular.targets import Target, classes_that_look_missing, with_target
@@ -84,10 +85,8 @@ def train(
         training, validation = rows, model.labelled(val, "val")
     else:
         strata = rows.truths if model.classes else np.zeros(len(rows), dtype=int)
-        aside = hold_out(
-            strata, min(VALIDATION_SHARE, VALIDATION_MOST / len(rows)), seed=seed, groups=repeated_rows(rows.values)
-        )
-        training, validation = rows[~aside], rows[aside]
+        draw = partial(hold_out, strata, seed=seed, groups=repeated_rows(rows.values))
+        training, validation = (rows[part] for part in set_aside(np.zeros(len(rows), dtype=bool), draw))
     batch_size = int(np.clip(2 ** round(np.log2(len(training) / 32)), 32, 512))
     longest = epochs or int(np.clip(ceil(STEPS * batch_size / len(training)), 5, 150))
     fresh = copy.deepcopy(model.module)

@@ -3,25 +3,26 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from sacrebleu.metrics import BLEU, CHRF
 
-from glassnet.core.files import PathLike, to_json, write_text
+from glassnet.core.errors import extra
 from glassnet.core.randomness import generator
+from glassnet.render.text import TextResult
 
 RESAMPLES = 200
 
 
 def bleu(sentences: Sequence[str], references: Sequence[Sequence[str]], *, lowercase: bool = True) -> float:
     """sacreBLEU's corpus score. Each sentence has one reference or more."""
-    return BLEU(lowercase=lowercase, force=True).corpus_score(sentences, list(zip_longest(*references))).score
+    return (
+        _metrics().BLEU(lowercase=lowercase, force=True).corpus_score(sentences, list(zip_longest(*references))).score
+    )
 
 
 @dataclass(frozen=True)
-class Bleu:
+class Bleu(TextResult):
     bleu: float  # 0 to 100, lower-cased
     interval: tuple[float, float]
     cased_bleu: float
@@ -40,14 +41,14 @@ class Bleu:
         split: str,
         skipped: tuple[dict[str, str], ...],
     ) -> Self:
-        metric, n = BLEU(lowercase=True, force=True, effective_order=True), len(sentences)
+        metric, n = _metrics().BLEU(lowercase=True, force=True, effective_order=True), len(sentences)
         scores = map(metric.sentence_score, sentences, references)
         counts = np.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
         draws = generator(0, "bleu")
         sums = (counts[draws.integers(n, size=n)].sum(0).tolist() for _ in range(RESAMPLES))
-        resampled = [BLEU.compute_bleu(s[:4], s[4:8], s[8], s[9], smooth_method="exp").score for s in sums]
+        resampled = [metric.compute_bleu(s[:4], s[4:8], s[8], s[9], smooth_method="exp").score for s in sums]
         low, high = np.quantile(resampled, [0.025, 0.975]).tolist()
-        chrf = CHRF().corpus_score(sentences, list(zip_longest(*references))).score
+        chrf = _metrics().CHRF().corpus_score(sentences, list(zip_longest(*references))).score
         cased = bleu(sentences, references, lowercase=False)
         return cls(bleu(sentences, references), (low, high), cased, chrf, n, split, dict(baselines), skipped)
 
@@ -63,5 +64,6 @@ class Bleu:
     def text(self) -> str:
         return f"{self.headline()}\nWith case: {self.cased_bleu:.1f}. chrF: {self.chrf:.1f}."
 
-    def save(self, path: PathLike) -> Path:
-        return write_text(path, to_json(self.to_dict()))
+
+def _metrics() -> Any:
+    return extra("sacrebleu", "text", "Scoring sentences").metrics

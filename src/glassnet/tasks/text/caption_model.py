@@ -16,7 +16,7 @@ from glassnet.data import Dataset, ImageStore
 from glassnet.data.images.inputs import input_names, readable_files
 from glassnet.data.images.photos import Source, open_photo
 from glassnet.data.images.store import announce_skipped
-from glassnet.data.tables.rows import scored_split
+from glassnet.data.splits import scored_split
 from glassnet.models.prediction import Values
 from glassnet.render.pictures import enlarged
 from glassnet.tasks.attention import Attention, ImageAttention

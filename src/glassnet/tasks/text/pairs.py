@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from glassnet.core.errors import InputError
-from glassnet.data.dataset import UNSPLIT
 from glassnet.data.labels import plain
+from glassnet.data.splits import UNSPLIT
 from glassnet.data.tables.rows import table_files
 from glassnet.data.tables.sheets import Rows, all_rows, reading_text
 from glassnet.data.tables.table import TABLE_SUFFIXES

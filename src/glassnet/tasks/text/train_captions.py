@@ -1,6 +1,7 @@
 """Training a captioner on a manifest of photos and their captions."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from glassnet.data.images.store import announce_skipped
 from glassnet.models.classifier.devices import pick_device
 from glassnet.tasks.backbone import DEFAULT, Backbone
 from glassnet.tasks.result import TrainingRun
-from glassnet.tasks.splits import training_and_held_out
+from glassnet.tasks.splits import set_aside, training_and_held_out
 from glassnet.tasks.text.caption_model import CaptionModel
 from glassnet.tasks.text.captions import read_captions
 from glassnet.tasks.text.seq2seq import LONGEST, fit_writer, written
@@ -54,10 +55,9 @@ def train(
     )
     owners = np.repeat(np.arange(len(images)), [len(captions) for captions in images.data.columns["captions"]])
     texts = [caption for captions in images.data.columns["captions"] for caption in captions]
-    aside, share = images.data.splits == "val", min(VALIDATION_SHARE, VALIDATION_MOST / len(images))
-    if not aside.any() and share * len(images) >= 1:  # by photo, or its other captions would give it away
-        aside = hold_out_images(images, share, seed=seed)
-    aside = aside[owners]
+    draw = partial(hold_out_images, images, seed=seed)  # by photo, or its other captions would give it away
+    _, held_out = set_aside(images.data.splits == "val", lambda share: draw(share) & (share * len(images) >= 1))
+    aside = np.isin(owners, held_out)
     words = Subwords.learn([text for text, held in zip(texts, aside, strict=True) if not held], WORDS)
     sentences = [sentence[:LONGEST] for sentence in words.encode(texts)]
     count = sum(map(len, sentences))

@@ -1,6 +1,7 @@
 """Training a translator on pairs of sentences."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from glassnet.data.holdout import hold_out
 from glassnet.data.images.store import announce_skipped
 from glassnet.models.classifier.devices import pick_device
 from glassnet.tasks.result import TrainingRun
-from glassnet.tasks.splits import training_and_held_out
+from glassnet.tasks.splits import set_aside, training_and_held_out
 from glassnet.tasks.text.decoder import END
 from glassnet.tasks.text.pairs import read_pairs
 from glassnet.tasks.text.seq2seq import LONGEST, fit_writer, written
@@ -72,9 +73,9 @@ def train(
     if val:
         training, validation = rows, short[short >= len(pairs)]
     else:  # a sentence with several translations stays on one side
-        share, sentences = min(VALIDATION_SHARE, VALIDATION_MOST / len(rows)), np.array(spelled, dtype=object)[rows]
-        aside = hold_out(np.zeros_like(rows), share, seed=seed, groups=sentences) & (share * len(rows) >= 1)
-        training, validation = rows[~aside], rows[aside]
+        draw = partial(hold_out, np.zeros_like(rows), seed=seed, groups=np.array(spelled, dtype=object)[rows])
+        parts = set_aside(np.zeros(len(rows), dtype=bool), lambda share: draw(share) & (share * len(rows) >= 1))
+        training, validation = (rows[part] for part in parts)
     history = fit_writer(
         model.net,
         examples(training),

@@ -12,9 +12,8 @@ import torch
 
 from glassnet.core.errors import InputError, some
 from glassnet.core.progress import note, track
-from glassnet.data.dataset import UNSPLIT
 from glassnet.data.images.store import announce_skipped
-from glassnet.data.tables.rows import scored_split
+from glassnet.data.splits import UNSPLIT, scored_split
 from glassnet.data.tables.sheets import reading_text
 from glassnet.models.prediction import Values
 from glassnet.tasks.attention import Attention, TextAttention

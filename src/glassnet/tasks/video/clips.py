@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-import av
 import numpy as np
 
-from glassnet.core.errors import InputError
+from glassnet.core.errors import InputError, extra
 from glassnet.core.progress import note
 from glassnet.data.dataset import Dataset
 from glassnet.data.images.folders import all_files, counted, image_files
@@ -57,7 +57,7 @@ def read_clip(path: Path, moments: int) -> Clip:
     return Clip(list(numbers), np.stack(frames), np.stack(following))
 
 
-def _as_shown(picture: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
+def _as_shown(picture: np.ndarray, frame: Any) -> np.ndarray:
     """Turned and mirrored by the display matrix, which takes (x, y) to (ax + cy, bx + dy)."""
     matrix = frame.side_data.get("DISPLAYMATRIX")
     a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
@@ -66,7 +66,8 @@ def _as_shown(picture: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
     return picture[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
 
 
-def _frames(path: Path) -> Iterator[av.VideoFrame]:
+def _frames(path: Path) -> Iterator[Any]:
+    av = extra("av", "video", "Reading a clip")
     try:
         with (
             path.open("rb") as file,

@@ -67,9 +67,9 @@ def _fit(
     labels, channels = torch.from_numpy(clips.labels), features.shape[2] - MEASURES
     with seeded(seed):
         model = VideoModel(backbone, clips.classes, channels=channels, width=WIDTH)
-    validated = len(clips) >= VALIDATED_FROM or "val" in clips.splits
+    validated = len(clips) >= VALIDATED_FROM
     draw = partial(hold_out, clips.labels, seed=seed, groups=repeated_rows(features.numpy().round(2)))
-    training, validation = set_aside(clips, draw) if validated else (np.arange(len(clips)), np.arange(0))
+    training, validation = set_aside(clips.splits == "val", lambda share: draw(share) & validated)
     with torch.enable_grad():
         fit_head(
             model.single, features[training, :, :channels].flatten(0, 1), labels[training].repeat_interleave(MOMENTS)
