@@ -1,4 +1,4 @@
-"""The pictures of docs/gallery.md, from scikit-image's sample photos.
+"""The pictures of docs/guides/features.md, from scikit-image's sample photos.
 
 python examples/gallery.py [maps] [canvases] [dream] [--model timm:resnet18.a1_in1k] [--out docs/pictures]
 """

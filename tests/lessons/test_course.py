@@ -21,7 +21,9 @@ def read_notebook():
 
 
 def test_the_notebook_is_the_page_and_holds_no_outputs():
-    parts = re.split(r"```python\n(.*?)```", (ROOT / "docs/course.md").read_text(encoding="utf-8"), flags=re.DOTALL)
+    parts = re.split(
+        r"```python\n(.*?)```", (ROOT / "docs/tutorials/course.md").read_text(encoding="utf-8"), flags=re.DOTALL
+    )
     cells = read_notebook().cells
     assert [cell.source for cell in cells] == [part.strip() for part in parts]
     assert not any(cell.get("outputs") for cell in cells)

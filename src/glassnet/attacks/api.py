@@ -69,11 +69,11 @@ def attack(
         labels: The truth. Without them, the model's own answers stand for it.
         epsilon: The largest change, of pixels in 0..1, in the `norm`.
 
-    Returns:
-        `.images` (N x C x H x W), `.fooled`, `.by`, `.already_wrong`, `.robust_accuracy` and `.masked_gradients`.
+    It returns `.images`, `.fooled`, `.by`, `.already_wrong`, `.robust_accuracy` and `.masked_gradients`.
 
-    >>> gn.attack(clf, images, labels, method="pgd", epsilon=0.5).robust_accuracy
-    0.0
+    Examples:
+        >>> gn.attack(clf, images, labels, method="pgd", epsilon=0.5).robust_accuracy
+        0.0
     """
     clf = as_classifier(clf)
     epsilon, plan = check_budget(epsilon, norm, steps), _plan(clf, method, steps)

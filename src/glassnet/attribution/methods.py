@@ -65,7 +65,7 @@ METHODS = {
 
 
 def default_method(clf: Classifier) -> str:
-    """By the measurements in docs/benchmarks.md. Grad-CAM averages the gradient over the map, which is no better
+    """By the measurements in docs/measurements.md. Grad-CAM averages the gradient over the map, which is no better
     than chance where a dense layer gives each place a weight of its own."""
     try:
         return "grad-cam" if clf.layer(clf.map_layer).layout == "tokens" or clf.averages_its_map else "hires-cam"

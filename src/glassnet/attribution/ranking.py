@@ -141,11 +141,11 @@ def compare_methods(
     """Rank the attribution methods for this model by deletion and insertion, and give each the sanity check of
     randomised weights. Each of `layer` to `baseline` goes to the methods that take it.
 
-    Returns:
-        `.best`, `.trials` (best first), `.random` and `.skipped`.
+    It returns `.best`, `.trials` (best first), `.random` and `.skipped`.
 
-    >>> len(gn.compare_methods(clf, images, methods="saliency,hires-cam").trials)
-    2
+    Examples:
+        >>> len(gn.compare_methods(clf, images, methods="saliency,hires-cam").trials)
+        2
     """
     clf, options = as_classifier(clf), {"layer": layer, "steps": steps, "samples": samples, "noise": noise}
     options |= {"segments": segments, "window": window, "stride": stride, "baseline": baseline}

@@ -53,11 +53,11 @@ def audit(
         accuracy: Find the confidence that buys this.
         thorough: Give every check every image.
 
-    Returns:
-        `.decision`, `.verdict`, `.findings`, `[check]` and `.failures(checks)`.
+    It returns `.decision`, `.verdict`, `.findings`, `[check]` and `.failures(checks)`.
 
-    >>> gn.audit(clf, "digits", only="accuracy").decision
-    'pass'
+    Examples:
+        >>> gn.audit(clf, "digits", only="accuracy").decision
+        'pass'
     """
     edits = own_cues(cues)
     if accuracy is not None and not 0 < accuracy <= 1:

@@ -60,12 +60,12 @@ def _cell(finding: Finding | None) -> str:
 def compare(before: Report | PathLike, after: Report | PathLike) -> Comparison:
     """What got better or worse between two audits, or between their JSON files.
 
-    Returns:
-        `.changes`, worst first, and `.failures(checks)`.
+    It returns `.changes`, worst first, and `.failures(checks)`.
 
-    >>> report = gn.audit(clf, "digits", only="accuracy")
-    >>> gn.compare(report, gn.read_report(report.save("a.html").with_suffix(".json"))).changes[0].verdict
-    'same'
+    Examples:
+        >>> report = gn.audit(clf, "digits", only="accuracy")
+        >>> gn.compare(report, gn.read_report(report.save("a.html").with_suffix(".json"))).changes[0].verdict
+        'same'
     """
     first, second = (each if isinstance(each, Report) else read_report(each) for each in (before, after))
     old, new = ({f.check: f for f in report.findings if f.status != "skipped"} for report in (first, second))

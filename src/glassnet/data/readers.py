@@ -42,8 +42,9 @@ def read_data(
         target: A manifest's column of labels.
         masks: A folder of object masks, in which `mask_values` mean the object.
 
-    >>> len(gn.read_data("digits").classes)
-    10
+    Examples:
+        >>> len(gn.read_data("digits").classes)
+        10
     """
     if isinstance(data, Dataset):
         found = data

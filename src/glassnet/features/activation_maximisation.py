@@ -49,11 +49,11 @@ def visualize(
     """The image that most excites each of a layer's `channels` (with `neuron`, its middle unit alone), each
     `target` class, or each of the `objectives`. With none of these, a tour from the first layer to the classes.
 
-    Returns:
-        `.images` (N x C x H x W), `.names`, `.activations`, `.probabilities`, `.dead` and `.crops`.
+    It returns `.images` (N x C x H x W), `.names`, `.activations`, `.probabilities`, `.dead` and `.crops`.
 
-    >>> len(gn.visualize(clf, layer="relu2", channels=[0, 1], steps=2).images)
-    2
+    Examples:
+        >>> len(gn.visualize(clf, layer="relu2", channels=[0, 1], steps=2).images)
+        2
     """
     clf = as_classifier(clf)
     if not (isinstance(steps, Integral) and 1 <= steps <= MOST_STEPS):

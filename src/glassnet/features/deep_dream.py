@@ -66,11 +66,11 @@ def dream(
 
     By default there are as many octaves as it takes to shrink the photo to half of the model's input size.
 
-    Returns:
-        `.image` (H x W x 3, uint8).
+    It returns `.image` (H x W x 3, uint8).
 
-    >>> gn.dream(clf, images[0], steps=2).image.dtype.name
-    'uint8'
+    Examples:
+        >>> gn.dream(clf, images[0], steps=2).image.dtype.name
+        'uint8'
     """
     clf = as_classifier(clf)
     for name, value, most in (("octaves", 1 if octaves is None else octaves, 20), ("steps", steps, 1000)):

@@ -57,11 +57,11 @@ def train(
         adversarial: The budget of adversarial training; `augment` adds corruptions.
         checkpoint: A file that is written after each epoch, and from which `resume` goes on.
 
-    Returns:
-        `.model`, its `.history`, and its `.test` scores.
+    It returns `.model`, its `.history`, and its `.test` scores.
 
-    >>> gn.train("digits", net="32", epochs=3).test.accuracy > 0.8
-    True
+    Examples:
+        >>> gn.train("digits", net="32", epochs=3).test.accuracy > 0.8
+        True
     """
     options = _others(locals(), "data", "task", "checkpoint", "resume")
     if resume and checkpoint is None:
@@ -116,11 +116,11 @@ def load(
         preprocess: All the preprocessing, in place of its own.
         trust_preprocess: Do not test a preprocessing that did not come with the weights against other usual ones.
 
-    Returns:
-        A `Classifier`, or the model of another task from a file of ours.
+    It returns a `Classifier`, or the model of another task from a file of ours.
 
-    >>> gn.load(clf.module(), size=12, mean=0.3, std=0.4).frame.size
-    (12, 12)
+    Examples:
+        >>> gn.load(clf.module(), size=12, mean=0.3, std=0.4).frame.size
+        (12, 12)
     """
     settings = _others(locals(), "model", "device", "seed", "resize")
     settings.update({} if resize == "own" else {"resize": resize})
@@ -143,8 +143,9 @@ def load(
 def save(model: Classifier | Stack | Predictor, path: PathLike) -> Path:
     """Write a file that predicts by itself.
 
-    >>> gn.save(clf, "digits.safetensors").name
-    'digits.safetensors'
+    Examples:
+        >>> gn.save(clf, "digits.safetensors").name
+        'digits.safetensors'
     """
     return model.save(path) if isinstance(model, Predictor) else loading.save(model, path)
 
@@ -158,11 +159,11 @@ def evaluate(
         target: The column that holds the truth.
         beam: The width of the search, for sentences.
 
-    Returns:
-        `.accuracy`, `.balanced_accuracy`, `.auc` and `.recalls`; for other tasks `.rmse` or `.bleu`.
+    It returns `.accuracy`, `.balanced_accuracy`, `.auc` and `.recalls`; for other tasks `.rmse` or `.bleu`.
 
-    >>> gn.evaluate(clf, "digits").accuracy > 0.9
-    True
+    Examples:
+        >>> gn.evaluate(clf, "digits").accuracy > 0.9
+        True
     """
     found = commands(model)
     return call(found.evaluate, found.task, data, {"target": target, "beam": beam})
@@ -193,11 +194,11 @@ def explain(
         target: A class's name or index, or one for each input. By default the predicted class.
         versus: Ask why the target rather than this class.
 
-    Returns:
-        `.maps` (N x H x W, in the model's frame), `.targets`, `.method`, `.layer` and `.completeness_error`.
+    It returns `.maps` (N x H x W, in the model's frame), `.targets`, `.method`, `.layer` and `.completeness_error`.
 
-    >>> gn.explain(clf, images, method="saliency").maps.shape
-    (4, 12, 12)
+    Examples:
+        >>> gn.explain(clf, images, method="saliency").maps.shape
+        (4, 12, 12)
     """
     options = _others(locals(), "model", "inputs")
     if isinstance(model, Predictor):

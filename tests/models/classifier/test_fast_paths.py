@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import timm
 import torch
+from samples import PLAIN, Small, pixels
 from torch import nn
 from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
@@ -297,3 +298,12 @@ def test_a_methods_loop_stays_on_the_device_and_never_waits_for_it(method, monke
     )
     maps = METHODS[method].maps(clf, photos(2).to("meta"), torch.tensor([0, 1], device="meta"), **options)
     assert maps.is_meta and maps.shape == (2, *SIZE)
+
+
+def test_one_switch_runs_the_model_as_it_is(monkeypatch):
+    model, batch = Small().eval(), pixels()
+    assert gn.load(model, preprocess=PLAIN)._has_cpu_twin
+    monkeypatch.setenv("GLASSNET_FAST_PATHS", "0")
+    clf = gn.load(model, preprocess=PLAIN)
+    assert not clf._has_cpu_twin and not clf.searches_roughly
+    assert torch.equal(clf.logits(batch), model(batch))

@@ -46,11 +46,11 @@ def sticker(
     """An adversarial patch: a few rectangles, on `area` of the object, that make the model call a `source` a
     `target`. It is fitted on the training photos and scored on the others, under fresh views.
 
-    Returns:
-        `.image` (H x W x 4), `.success`, `.control`, `.area` and `.grid`.
+    It returns `.image` (H x W x 4), `.success`, `.control`, `.area` and `.grid`.
 
-    >>> gn.sticker(clf, "digits", source="4", target="9", steps=2).image.shape[2]
-    4
+    Examples:
+        >>> gn.sticker(clf, "digits", source="4", target="9", steps=2).image.shape[2]
+        4
     """
     clf = as_classifier(clf)
     if not 0 < area <= 1:

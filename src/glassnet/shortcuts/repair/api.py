@@ -68,11 +68,11 @@ def repair(
         max_cost: The points of ordinary accuracy that may be lost without a gain on real images. Under 1, a share.
         thorough: Train on every image, and for longer.
 
-    Returns:
-        `.classifier`, `.status`, `.verified_on`, `.changed`, `.before`, `.after` and `.more_labels`.
+    It returns `.classifier`, `.status`, `.verified_on`, `.changed`, `.before`, `.after` and `.more_labels`.
 
-    >>> gn.repair(clf, "digits", new=gn.read_data("digits").scored(), teacher=False).verified_on
-    'real'
+    Examples:
+        >>> gn.repair(clf, "digits", new=gn.read_data("digits").scored(), teacher=False).verified_on
+        'real'
     """
     clf, edits = as_classifier(clf), own_cues(cues)
     allowed = cue_names(allow, edits)

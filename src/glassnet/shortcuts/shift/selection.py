@@ -62,11 +62,11 @@ def select(
     """The `count` new images most worth labelling, ten for each class by default: the most typical of as many
     clusters. Those that have `labels` already are among them.
 
-    Returns:
-        Their `.paths`, and their `.rows` among the new images.
+    It returns their `.paths`, and their `.rows` among the new images.
 
-    >>> len(gn.select(clf, "digits", new=images, count=2, teacher=False).paths)
-    2
+    Examples:
+        >>> len(gn.select(clf, "digits", new=images, count=2, teacher=False).paths)
+        2
     """
     if count is not None and count < 1:
         raise InputError(f"Cannot choose {count} images. Give a count of 1 or more.")
