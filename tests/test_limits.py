@@ -55,8 +55,9 @@ def net(name, **options):
     ],
 )
 def test_sizes_in_a_model_files_metadata(tmp_path, header):
-    import glassnet.tasks.translation  # noqa: F401
     from transformers import ViTForImageClassification  # noqa: F401 (its import is not what is measured)
+
+    import glassnet.tasks.text.train_translation  # noqa: F401
 
     header = {"format": 1, "task": "image", "preprocess": {"size": 28}, "classes": None, **header}
     safetensors.torch.save_file({"w": torch.zeros(1)}, tmp_path / "m.safetensors", {"glassnet": json.dumps(header)})

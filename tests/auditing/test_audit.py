@@ -27,7 +27,7 @@ def tags(path):
 def test_the_worst_finding_comes_first_and_every_figure_has_its_interval(report):
     assert report.verdict.startswith("The model relies on the background.")
     assert report.findings[0].check == "shortcut.background"
-    assert {finding.check for finding in report.findings} == set(CHECKS)
+    assert {finding.check for finding in report.findings} == {name for name in CHECKS if not name.startswith("shift.")}
     assert [finding.check for finding in report.findings if finding.status == "skipped"] == ["groups"]
     for finding in report.findings[:-1]:
         assert finding.interval[0] <= finding.value <= finding.interval[1]
@@ -81,7 +81,9 @@ def test_too_few_images_are_never_ok(planted):
     clf, data = planted
     few = gn.audit(clf, data.scored()[data.scored().shuffled_rows(0)[:3]])
     assert {finding.status for finding in few.findings} == {"inconclusive", "skipped"}
-    assert len(few.failures(["all"])) == len(CHECKS) - 2  # the skipped groups, and the advisory attack
+    assert (
+        len(few.failures(["all"])) == len(CHECKS) - 5
+    )  # the three of shift, the skipped groups, and the advisory attack
 
 
 def test_a_fragile_model_fails_the_attack(planted):

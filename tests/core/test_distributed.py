@@ -18,8 +18,8 @@ TRAIN = ["d.npz", "--net", "lee", "--epochs", "2", "--no-augment"]
 WORKER = f"""
 import os
 from contextlib import suppress
-from glassnet import distributed
-from glassnet.classifier import Classifier, outputs, runner
+from glassnet.core import distributed
+from glassnet.models.classifier import Classifier, outputs, runner
 from glassnet.cli import main
 
 seen, logits = [], outputs.Output.logits

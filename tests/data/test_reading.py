@@ -71,8 +71,7 @@ def test_a_workbook(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"image,label\na.png,cat\na.png,dog\n", "Multi-label"),
-        (b"image,label\na.png,cat|dog\n", "Multi-label"),
+        (b"image,label\na.png,cat\na.png,dog\n", "another label than an earlier line"),
         (b"image,breed\na.png,cat\n", "--target"),
         (b"a.png,cat\n", "no header"),
         (b"image,label\na,b.png,cat\n", "Line 2"),

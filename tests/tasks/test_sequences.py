@@ -30,7 +30,7 @@ def phrases(count, seed):
 
 @pytest.fixture(scope="module")
 def translator():
-    return gn.train(phrases(1200, 0), task="translate", epochs=3).model
+    return gn.train(phrases(1200, 0), task="translate", epochs=4).model
 
 
 @pytest.fixture

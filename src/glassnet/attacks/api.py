@@ -76,6 +76,7 @@ def attack(
         0.0
     """
     clf = as_classifier(clf)
+    clf.require_classes("An attack")
     epsilon, plan = check_budget(epsilon, norm, steps), _plan(clf, method, steps)
     sources = clf.list_images(images)
     given, targets = (None if c is None else clf.class_index.resolve_all(c, len(sources)) for c in (labels, target))

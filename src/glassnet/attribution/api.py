@@ -57,7 +57,7 @@ def explain(
         maps=maps,
         targets=asked[:, 0].numpy(),
         versus=None if versus is None else asked[:, 1].numpy(),
-        probabilities=logits.softmax(1).gather(1, asked[:, :1])[:, 0].double().numpy(),
+        probabilities=clf.probabilities(logits).gather(1, asked[:, :1])[:, 0].double().numpy(),
         method=method,
         layer=options.get("layer"),
         completeness_error=errors,
@@ -65,6 +65,7 @@ def explain(
         classes=clf.classes,
         sources=sources,
         frame=clf.frame,
+        of_numbers=clf.kind == "regression",
     )
 
 

@@ -36,7 +36,7 @@ def curve(
     blurred out (Petsiuk et al., 2018)."""
     blurred = blank(clf, pixels, "blur")
     edits = (torch.where(((ranked < share) == inserting)[:, None], pixels, blurred) for share in shares)
-    return torch.stack([target_logit(clf.logits(x).double().softmax(1), targets) for x in edits], dim=1).numpy()
+    return torch.stack([target_logit(clf.probabilities(clf.logits(x).double()), targets) for x in edits], dim=1).numpy()
 
 
 def randomised(clf: Classifier, seed: int) -> Classifier:

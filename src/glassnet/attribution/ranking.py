@@ -17,6 +17,7 @@ from glassnet.attribution.result import Explanation
 from glassnet.core.errors import InputError, Unsupported, choose
 from glassnet.core.intervals import mean
 from glassnet.core.progress import note
+from glassnet.core.status import SURVIVES
 from glassnet.data.images.inputs import Images, input_names
 from glassnet.models.classifier import Classifier
 from glassnet.models.layers import Stack
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SHARES = (0.0, 0.05, 0.15, 0.3, 0.5, 0.75, 1.0)  # of the image, hidden or shown
-SURVIVES = 0.5  # a map this like its twin from randomised weights says little about the model
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,6 +149,8 @@ def compare_methods(
     """
     clf, options = as_classifier(clf), {"layer": layer, "steps": steps, "samples": samples, "noise": noise}
     options |= {"segments": segments, "window": window, "stride": stride, "baseline": baseline}
+    if clf.kind == "regression":
+        clf.require_classes("Ranking the methods")
     wanted, skipped = _suitable(clf, methods, options, seed)
     sources = clf.list_images(images)
     predicted = clf.predict(sources).indices

@@ -33,6 +33,7 @@ class Explanation(FigureResult):
     classes: tuple[str, ...] = field(repr=False)
     sources: list[Source] = field(repr=False)
     frame: Frame = field(repr=False)
+    of_numbers: bool = False  # `probabilities` then holds the values
 
     @property
     def empty(self) -> np.ndarray:
@@ -56,7 +57,7 @@ class Explanation(FigureResult):
         entry = {
             "input": self.inputs[row],
             "target": self.classes[self.targets[row]],
-            "probability": float(self.probabilities[row]),
+            "value" if self.of_numbers else "probability": float(self.probabilities[row]),
             "empty": bool(self.maps[row].max() <= 0),
         }
         if self.versus is not None:
@@ -64,6 +65,9 @@ class Explanation(FigureResult):
         if self.completeness_error is not None:
             entry["completeness_error"] = float(self.completeness_error[row])
         return entry
+
+    def _shown(self, row: int) -> str:
+        return f"{self.probabilities[row]:.4g}" if self.of_numbers else percent(self.probabilities[row])
 
     def text(self) -> str:
         text = self.method + (f" at the layer {self.layer}" if self.layer else "")
@@ -92,7 +96,7 @@ class Explanation(FigureResult):
             titles = (
                 short(Path(self.inputs[row]).name),
                 "no positive evidence" if entry["empty"] else self.method + detail,
-                f"{short(entry['target'])}: {percent(entry['probability'])}{rival}",
+                f"{short(entry['target'])}: {self._shown(row)}{rival}",
             )
             rows.append(list(zip(self.panels(row), titles, strict=True)))
         return grid(rows)

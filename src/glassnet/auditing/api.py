@@ -7,14 +7,16 @@ from typing import Any
 
 from glassnet.auditing.checks import CHECKS, cue_check
 from glassnet.auditing.data.evidence import DataEvidence
+from glassnet.auditing.multi_output import checks_of, run_for_each
 from glassnet.auditing.report import Report
 from glassnet.auditing.runner import Check, chosen, run_checks, verdict
 from glassnet.core.errors import InputError
 from glassnet.core.files import PathLike
 from glassnet.core.lazy import later
 from glassnet.core.progress import note
-from glassnet.data import Dataset, read_data
+from glassnet.data import read_data
 from glassnet.data.images.store import announce_skipped
+from glassnet.data.kinds import Question, questions
 from glassnet.shortcuts.cues.registry import Edit, cue_names, own_cues
 
 
@@ -64,7 +66,15 @@ def audit(
         raise InputError(f"The accuracy wanted is {accuracy:g}. Give a share from 0 to 1, such as 0.98 for 98%.")
     columns, allowed = [groups] if isinstance(groups, str) else list(groups), cue_names(allow, edits)
     model = None if model is None else later("models.loading:as_classifier")(model)
-    wanted = chosen(checks_for(model, edits), only, thresholds or {})
+    dataset = None
+    if _task(model) == "image":
+        dataset = read_data(data, target=target, masks=masks, mask_values=mask_values)
+        if model is not None:
+            model, dataset = later("models.classifier.output_order:match_kinds")(model, dataset)
+        dataset.require_two_classes()
+    kind = dataset.kind if dataset else "classes"
+    table = checks_for(model, edits)
+    wanted = chosen(table if kind == "classes" else checks_of(kind, table), only, thresholds or {})
     if labels is not None and new is None:
         raise InputError("--labels are for the images of --new. Give that folder too.")
     if new is not None and (model is None or _task(model) != "image"):
@@ -74,44 +84,50 @@ def audit(
         raise InputError("What --only asks for needs new images. Give their folder as --new.")
     graded: dict[str, Any] = {"seed": seed, "groups": columns, "accuracies": [accuracy] if accuracy else []}
     looking: dict[str, Any] = {"thorough": thorough, "words": words, "allowed": allowed}
+    unmet = {
+        "--only": all(check.given for check in wanted.values()),
+        "--cue": edits,
+        "--groups": columns,
+        "--accuracy": accuracy,
+        "--masks": masks,
+    }
+    if model is None and (option := next((name for name, value in unmet.items() if value), None)):
+        raise InputError(f"What {option} asks for needs a model. Give MODEL before DATA, or leave it out.")
+    if dataset is None and (masks or allowed or edits):
+        raise InputError("--masks, --allow and --cue are for images, and this is a table model. Leave them out.")
 
-    def images() -> Dataset:
-        dataset = read_data(data, target=target, masks=masks, mask_values=mask_values)
-        dataset.require_two_classes()
-        return dataset
-
-    with ExitStack() as stack:
-        evidence: Any
-        if model is None:
-            unmet = {
-                "--only": all(check.given for check in wanted.values()),
-                "--cue": edits,
-                "--groups": columns,
-                "--accuracy": accuracy,
-                "--masks": masks,
-            }
-            if option := next((name for name, value in unmet.items() if value), None):
-                raise InputError(f"What {option} asks for needs a model. Give MODEL before DATA, or leave it out.")
-            evidence = DataEvidence(data=images(), device=device, seed=seed, **looking)
-            note(evidence.data.describe())
-        elif _task(model) == "image":
-            from glassnet.auditing.model.evidence import Evidence
-
-            evidence = Evidence.gather(model, images(), new, labels, cues=edits, teacher=teacher, **graded, **looking)
-            given |= {"labels"} if evidence.about_data().get("new", {}).get("labelled") else set()
-            stack.enter_context(evidence.clf.remembering())
-        else:
+    def gather(question: Question | None = None) -> Any:
+        if dataset is None:
             from glassnet.auditing.tabular import RowEvidence
 
-            if masks or allowed or edits:
-                raise InputError(
-                    "--masks, --allow and --cue are for images, and this is a table model. Leave them out."
-                )
-            evidence = RowEvidence.gather(model, data, target, **graded)
+            return RowEvidence.gather(model, data, target, **graded)
+        asked = question.of(dataset) if question else dataset
+        if model is None:
+            note(asked.describe())
+            return DataEvidence(data=asked, device=device, seed=seed, **looking)
+        from glassnet.auditing.model.evidence import Evidence
+        from glassnet.shortcuts.shift.new_images import for_question
+
+        clf, there = (
+            (model.asked(question), for_question(new, labels, dataset, question))
+            if question
+            else (model, (new, labels))
+        )
+        found = Evidence.gather(clf, asked, there[0], there[1], cues=edits, teacher=teacher, **graded, **looking)
+        stack.enter_context(clf.remembering())
+        return found
+
+    with ExitStack() as stack:
+        asked = questions(dataset) if dataset and kind != "classes" else []
+        evidence, excused = gather(*asked[:1]), [f"shortcut.{cue}" for cue in allowed]
+        given |= {"labels"} if new is not None and evidence.about_data()["new"]["labelled"] else set()
         if not (checks := {name: check for name, check in wanted.items() if given >= set(check.given)}):
             cause = "Run glassnet label" if labels is None else "Those given have no label; fill in the label column"
             raise InputError(f"What --only asks for needs labels for some new images. {cause}.")
-        findings = run_checks(checks, evidence, excused=[f"shortcut.{cue}" for cue in allowed])
+        if asked:
+            findings = run_for_each(checks, asked, lambda each: evidence if each is asked[0] else gather(each), excused)
+        else:
+            findings = run_checks(checks, evidence, excused=excused)
     announce_skipped(evidence.skipped(), unit=evidence.unit)
     return Report(
         verdict=verdict(checks, findings),
@@ -124,6 +140,7 @@ def audit(
             "thorough": thorough,
             "allow": allowed,
             "groups": columns,
+            "outputs": kind,
             "absent": [name for name in wanted if name not in checks],
         },
         notes=tuple(evidence.notes()),

@@ -3,9 +3,9 @@
 from functools import partial
 from operator import attrgetter
 
-from glassnet.attribution.ranking import SURVIVES
 from glassnet.auditing.runner import Check
 from glassnet.core.lazy import later
+from glassnet.core.status import SURVIVES
 from glassnet.data.images.corruptions import CORRUPTIONS
 from glassnet.shortcuts.confounds.clues import THRESHOLD as SKILL
 from glassnet.shortcuts.cues.registry import CUES

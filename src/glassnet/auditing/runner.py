@@ -45,7 +45,7 @@ def run_checks(checks: Mapping[str, Check], evidence: Any, *, excused: Sequence[
     unmet = {name: _unmet(check, evidence) for name, check in checks.items()}
     findings = [_run(name, check, evidence, unmet[name]) for name, check in checks.items()]
     findings = [replace(f, allowed=True, advice="") if f.allowed or f.check in excused else f for f in findings]
-    return tuple(sorted(findings, key=_severity))
+    return tuple(sorted(findings, key=severity))
 
 
 def verdict(checks: Mapping[str, Check], findings: Sequence[Finding]) -> str:
@@ -95,7 +95,7 @@ def _run(name: str, check: Check, evidence: Any, unmet: Unsupported | None) -> F
     )
 
 
-def _severity(finding: Finding) -> tuple[float, float]:
+def severity(finding: Finding) -> tuple[float, float]:
     """By status, with what does not count just before the passes; proven shortcuts by the accuracy that each is
     worth; otherwise the table's order stands."""
     gap = finding.details["gap"]["value"] if finding.status == "problem" and "gap" in finding.details else 0

@@ -25,7 +25,7 @@ from glassnet.core.errors import InputError
 from glassnet.core.progress import note
 
 Checks = list[str] | None
-MODEL = re.compile(r"^(timm|hf|torchvision):|\.py:|\.(safetensors|keras|h5|onnx|pt|pth)$", re.IGNORECASE)
+MODEL = re.compile(r"^(timm|hf|torchvision):|\.py:|\.(safetensors|keras|h5|onnx|tflite|ckpt|pt|pth)$", re.IGNORECASE)
 
 
 @partial(takes_model, optional=True)
@@ -67,6 +67,8 @@ def audit(
 
     if more_groups and not groups:  # they are the columns after the first in `--groups sex age`
         raise InputError(f"audit takes one MODEL and one DATA, but {more_groups[0]!r} came as well. Leave it out.")
+    if not data and model.weights and model.model and not MODEL.search(model.model):
+        model, data = replace(model, model=str(model.weights), weights=None), model.model
     if not data:
         model, data = replace(model, model=""), _data_alone(model)
     page, _ = report_paths(out, [*model.files, data, labels] if model.model else [data])

@@ -34,8 +34,11 @@ Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps. By default
 LabelColumn = Annotated[
     str | None,
     Option(
-        "--target", metavar="COLUMN", help="The COLUMN of DATA that holds the truth, if not 'label'. It is no class."
+        "--target", metavar="COLUMN", help="The COLUMN of DATA that holds the truth, if not 'label'; or several: a,b,c."
     ),
+]
+Outputs = Annotated[
+    str | None, Option(metavar="KIND", help="classes, multi-label or regression, where neither model nor data tells.")
 ]
 Picture = Annotated[Path, Option(help="The picture: .png, .jpg, .pdf or .svg.")]
 Size = Annotated[str | None, Option(help="The model's input size: 224, or HEIGHTxWIDTH.")]
@@ -72,13 +75,14 @@ class Model:
         str,
         Argument(
             metavar="MODEL",
-            help="A .safetensors file of ours, .keras, .onnx, timm:NAME, hf:NAME, torchvision:NAME or file.py:factory.",
+            help="A model file or state dict, timm:NAME, hf:NAME, torchvision:NAME or file.py:factory.",
         ),
     ]
     weights: Annotated[Path | None, Option(help="A state dict to load into MODEL.")] = None
     classes: Annotated[
         str | None, Option(help="The model's class names in order: a,b,c or a file with one on each line.")
     ] = None
+    outputs: Outputs = None
     size: Size = None
     resize: Annotated[str | None, Option(help="Scale the short side to this, then crop the centre to --size.")] = None
     letterbox: Annotated[bool, Option("--letterbox", help="Fit the whole photo inside --size, and pad it.")] = False
@@ -116,6 +120,7 @@ class Model:
 
     def open(self) -> Any:
         given: dict[str, Any] = {
+            "outputs": self.outputs,
             "size": sides(self.size, "--size"),
             "resize": sides(self.resize, "--resize") or "own",
             "letterbox": self.letterbox or None,

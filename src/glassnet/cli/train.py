@@ -5,7 +5,7 @@ import typer
 from typer import Option
 
 import glassnet as gn
-from glassnet.cli.options import DataArgument, Device, Json, LabelColumn, Seed, Size, names, number, sides
+from glassnet.cli.options import DataArgument, Device, Json, LabelColumn, Outputs, Seed, Size, names, number, sides
 from glassnet.cli.printing import say, say_json
 from glassnet.core.files import check_output
 from glassnet.core.progress import note
@@ -24,6 +24,7 @@ def train(
         str | None, Option(help="translate or video; or image, table, steering or caption, which DATA tells.")
     ] = None,
     target: LabelColumn = None,
+    outputs: Outputs = None,
     kind: Annotated[str | None, Option(help="For a table: whether the target is 'classes' or a 'number'.")] = None,
     text: Annotated[
         Columns, Option(metavar="COLUMNS", help="For a table: columns whose numbers are categories.")
@@ -68,6 +69,7 @@ def train(
             task=task,
             net=net,
             target=target,
+            outputs=outputs,  # type: ignore[arg-type]
             kind=kind,
             text=names(text) or None,
             ignore=names(ignore) or None,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from glassnet.data.labels import in_natural_order, plain
 from glassnet.data.splits import UNSPLIT, scored_split
 
 MOST_CLASSES = 100_000
+OPTIONAL = ("masks", "targets", "values", "patients")
+Kind = Literal["classes", "multi-label", "regression"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,12 @@ class Dataset:
     ordered: bool = False  # the data itself fixes the order of the classes
     skipped: tuple[dict[str, str], ...] = ()  # {path, reason} of each image left out
     passed_over: tuple[str, ...] = ()  # the folder's other files, counted: "3 .txt files"
+    kind: Kind = "classes"  # for the others, `classes` names the outputs, and `labels` only keep samples varied
+    targets: np.ndarray | None = None  # N x outputs, NaN where unknown
+    values: Any = None  # where one of those outputs was made into two classes, its targets
+    subject: str = ""  # the column that the classes came from
+    may_be_numbers: bool = False  # the classes are 0, 1, 2 and so on, which may be counts
+    patients: np.ndarray | None = None  # ids, empty where unknown; they never reach a report
 
     def __post_init__(self) -> None:
         if len(self.classes) > MOST_CLASSES:
@@ -62,9 +70,20 @@ class Dataset:
             names=self.names[rows],
             labels=self.labels[rows],
             splits=self.splits[rows],
-            masks=None if self.masks is None else self.masks[rows],
+            **{name: values[rows] for name in OPTIONAL if (values := getattr(self, name)) is not None},
             columns={name: values[rows] for name, values in self.columns.items()},
         )
+
+    @property
+    def truths(self) -> np.ndarray:
+        assert self.targets is not None
+        return self.targets
+
+    def with_targets(self, kind: Kind, outputs: Sequence[str], targets: np.ndarray) -> Self:
+        """An image's `label` becomes its rarest one, so that a sample or a hold-out has some of each."""
+        present = (targets == 1) & (kind == "multi-label")
+        labels = (present / present.sum(0).clip(min=1)).argmax(1)
+        return replace(self, kind=kind, classes=tuple(outputs), targets=targets.astype(float), labels=labels)
 
     def numbered(self) -> Self:
         """With the column `row`, by which the rows that are left of it later can be told."""
@@ -84,10 +103,15 @@ class Dataset:
 
     def describe(self, unit: str = "image") -> str:
         """The classes and splits."""
-        names = [self.classes[label] for label in np.unique(self.labels)]
+        names = [self.classes[label] for label in np.unique(self.labels)] if self.kind == "classes" else self.classes
+        what = {
+            "classes": "of {:,} classes",
+            "multi-label": "with up to {:,} labels each",
+            "regression": "with numbers",
+        }
         splits = [f"{name} {(self.splits == name).sum():,}" for name in self.split_names().split(" + ")]
         where = "no splits" if self.split_names() == UNSPLIT else ", ".join(splits)
-        return f"Found {len(self):,} {unit}s ({where}) of {len(names):,} classes: {some(names, 12)}."
+        return f"Found {len(self):,} {unit}s ({where}) {what[self.kind].format(len(names))}: {some(names, 12)}."
 
     def relabelled(self, classes: Sequence[str], mapping: Sequence[int]) -> Self:
         """The same images, with class i now called `classes[mapping[i]]`."""
@@ -95,7 +119,7 @@ class Dataset:
 
     def require_two_classes(self) -> None:
         present = np.unique(self.labels)
-        if len(present) < 2:
+        if len(present) < 2 and self.kind == "classes":
             raise InputError(
                 f"'{self.origin}' holds only one class, {self.classes[present[0]]!r}, and at least two are "
                 "needed. Give the folder that has one sub-folder for each class."
@@ -117,6 +141,10 @@ def rank_in_class(labels: np.ndarray) -> np.ndarray:
 
 def join_splits(origin: str, parts: Sequence[tuple[str, Dataset]]) -> Dataset:
     """One data set from named splits. `Husky` in a later split is the `husky` of an earlier one."""
+    if (kind := max(part.kind for _, part in parts)) != "classes":  # a small split may look like classes
+        from glassnet.data.kinds import as_kind
+
+        parts = [(split, as_kind(part, kind)) for split, part in parts]
     classes: list[str] = []
     relabelled = []
     for _, part in parts:
@@ -124,12 +152,13 @@ def join_splits(origin: str, parts: Sequence[tuple[str, Dataset]]) -> Dataset:
         spelled = [name if name in classes else earlier.pop(plain(name), name) for name in part.classes]
         classes += [name for name in spelled if name not in classes]
         relabelled.append(spelled)
-    ordered = all(part.ordered for _, part in parts)
+    ordered = kind != "classes" or all(part.ordered for _, part in parts)
     final = tuple(classes) if ordered else in_natural_order(classes)
     index = {name: i for i, name in enumerate(final)}
     sets = [p.relabelled(final, [index[n] for n in names]) for (_, p), names in zip(parts, relabelled, strict=True)]
     has_masks = any(part.masks is not None for part in sets)
-    return Dataset(
+    patients = [np.full(len(part), "") if part.patients is None else part.patients for part in sets]
+    joined = Dataset(
         origin,
         _stack([part.sources for part in sets]),
         np.concatenate([part.names for part in sets]),
@@ -144,7 +173,16 @@ def join_splits(origin: str, parts: Sequence[tuple[str, Dataset]]) -> Dataset:
         },
         ordered=ordered,
         skipped=tuple(entry for part in sets for entry in part.skipped),
+        subject=sets[0].subject,
+        may_be_numbers=any(part.may_be_numbers for part in sets),
+        patients=np.concatenate(patients) if any(part.patients is not None for part in sets) else None,
     )
+    if kind == "classes":
+        return joined
+    blocks = [np.full((len(part), len(final)), 0.0 if kind == "multi-label" else np.nan) for part in sets]
+    for block, part, names in zip(blocks, sets, relabelled, strict=True):
+        block[:, [index[name] for name in names]] = part.truths
+    return joined.with_targets(kind, final, np.vstack(blocks))
 
 
 def _stack(parts: list[np.ndarray]) -> np.ndarray:

@@ -1,6 +1,8 @@
-"""Examples set aside, with every near-duplicate on the same side as its original."""
+"""Examples set aside, with near-duplicates and each patient on one side."""
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from glassnet.core.randomness import generator
 from glassnet.data.dataset import Dataset
@@ -39,7 +41,18 @@ def hold_out_images(images: ImageStore | Dataset, share: float, *, seed: int) ->
         rows = np.arange(len(data))
     groups = len(data) + np.arange(len(data))
     groups[rows] = Thumbnails.of(images).copies(hold_out(data.labels, share, seed=seed)[rows])
-    return hold_out(data.labels, share, seed=seed, groups=groups)
+    return hold_out(data.labels, share, seed=seed, groups=with_patients(groups, data))
+
+
+def with_patients(groups: np.ndarray, data: Dataset) -> np.ndarray:
+    """The groups, joined where they share a patient."""
+    if data.patients is None:
+        return groups
+    known = data.patients != ""
+    patients = groups.max() + 1 + np.unique(data.patients[known].astype(str), return_inverse=True)[1]
+    size = groups.max() + 1 + len(patients)
+    links = coo_array((np.ones(len(patients), dtype=bool), (groups[known], patients)), shape=(size, size))
+    return connected_components(links, directed=False)[1][groups]
 
 
 def scored_or_held_out(images: ImageStore | Dataset, share: float, *, seed: int) -> np.ndarray:

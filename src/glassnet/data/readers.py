@@ -2,33 +2,42 @@
 
 from __future__ import annotations
 
+import atexit
 import os
+import shutil
+import tempfile
 from collections.abc import Callable, Sequence, Sized
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 
-from glassnet.core.errors import InputError, some
-from glassnet.core.files import PathLike
+from glassnet.core.errors import InputError, as_input_error, some
+from glassnet.core.files import PathLike, check_archive
 from glassnet.core.progress import note
 from glassnet.data.dataset import Dataset, join_splits
 from glassnet.data.images import photos
 from glassnet.data.images.adapters import is_foreign, read_foreign
 from glassnet.data.images.arrays import IDX_IMAGES, from_arrays, read_digits, read_idx_folder, read_npz
-from glassnet.data.images.folders import all_files, counted
+from glassnet.data.images.dicom import with_headers
+from glassnet.data.images.folders import all_files, counted, entries
 from glassnet.data.images.layout import by_folders, with_splits_of_folders
 from glassnet.data.images.manifest import is_manifest, read_manifest
 from glassnet.data.images.mask_files import attach_masks
+from glassnet.data.images.parquet import read_shards
 from glassnet.data.splits import SPLITS, UNSPLIT, splits_among
 from glassnet.data.tables.table import TABLE_SUFFIXES
 
 Data = PathLike | Dataset | Sized  # a pair of arrays, or a data set of torch or Hugging Face
 
+MOST_UNPACKED = 2**36
 BUILT_IN = {"digits": read_digits}
 READERS: dict[str, Callable[[Path, str | None], Dataset]] = {  # by a file's suffix; each also takes the target column
     ".npz": lambda path, _: read_npz(path),
+    ".parquet": lambda path, target: read_shards(path, [path], target),
+    ".zip": lambda path, target: _read_zip(path, target),
     **dict.fromkeys(TABLE_SUFFIXES, lambda path, target: read_manifest(path, target=target)),
 }
 
@@ -57,7 +66,7 @@ def read_data(
     elif isinstance(data, str) and data in BUILT_IN and not Path(data).exists():
         found = BUILT_IN[data]()
     else:
-        found = _read_path(Path(data), target)
+        found = with_headers(_read_path(Path(data), target))
     if found is not data and found.passed_over:
         note(f"Passed over: {'; '.join(found.passed_over)}.")
     if masks is not None:
@@ -77,7 +86,8 @@ def _read_path(path: Path, target: str | None) -> Dataset:
     if read := READERS.get(path.suffix.lower()):
         return read(path, target)
     raise InputError(
-        f"'{path}' is not a data set. Give a folder of class folders, a manifest (.csv, .tsv, .xlsx) or an .npz file."
+        f"'{path}' is not a data set. Give a folder of class folders, a manifest (.csv, .tsv, .xlsx, .jsonl), or a "
+        ".zip, .parquet or .npz file."
     )
 
 
@@ -88,13 +98,15 @@ def _read_folder(folder: Path, target: str | None) -> Dataset:
     if any(IDX_IMAGES.search(file.name) for file in own):
         return read_idx_folder(folder, own)
     images, listings = ([f for f in files if f.suffix.lower() in kind] for kind in (photos.SUFFIXES, READERS))
-    data = by_folders(folder, images)
+    if not images and (shards := [file for file in listings if file.suffix.lower() == ".parquet"]):
+        return read_shards(folder, shards, target)
+    data, listings = by_folders(folder, images), [file for file in listings if file.suffix.lower() != ".zip"]
     used = _listings(folder, listings, target, alone=data is None, surface=not images)
     if used:
         parts = [(split, _read_path(file, target)) for file, split in used.items()]
         listed = parts[0][1] if parts[0][0] == UNSPLIT else join_splits(str(folder), parts)
         listed = with_splits_of_folders(listed, folder)
-        if data is None:
+        if data is None or set(listed.sources).issuperset(data.sources):
             data = listed
         elif not (own_splits := np.isin(data.splits, listed.splits) | (UNSPLIT in listed.splits)).any():
             data = _joined(folder, listed, data)
@@ -105,7 +117,7 @@ def _read_folder(folder: Path, target: str | None) -> Dataset:
     if data is None:
         what = f"{len(images):,} images but no class folders" if images else "no images"
         stores = sorted({file.relative_to(folder).parts[0] for file in images if file.parent != folder})
-        lists = [file.name for file in files if file.suffix.lower() in (*TABLE_SUFFIXES, ".jsonl", ".json")]
+        lists = [file.name for file in files if file.suffix.lower() in (*TABLE_SUFFIXES, ".json", ".zip")]
         raise InputError(
             f"'{folder}' holds {what}{f' ({some(stores)} are splits, or only store files)' * bool(stores)}. Put each "
             "class's images in a sub-folder named after it, or give a CSV manifest with the columns image and label"
@@ -114,6 +126,19 @@ def _read_folder(folder: Path, target: str | None) -> Dataset:
     held = chain(used, data.sources, () if data.masks is None else data.masks)
     taken = {each for each in held if isinstance(each, Path)}
     return replace(data, passed_over=counted([file for file in files if file not in taken], folder))
+
+
+def _read_zip(path: Path, target: str | None) -> Dataset:
+    """It is unpacked into a temporary folder, which goes when the process ends."""
+    folder = Path(tempfile.mkdtemp(prefix="glassnet-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with as_input_error(f"Cannot unpack '{path}'", "Unpack it yourself, and give the folder."):
+        check_archive(path, min(MOST_UNPACKED, shutil.disk_usage(folder).free))
+        with ZipFile(path) as archive:
+            archive.extractall(folder := folder / path.stem)
+    while len(inside := entries(folder)) == 1 and inside[0].is_dir() and any(map(Path.is_dir, entries(inside[0]))):
+        folder = inside[0]
+    return replace(_read_folder(folder, target), origin=str(path))
 
 
 def _joined(folder: Path, *parts: Dataset) -> Dataset:

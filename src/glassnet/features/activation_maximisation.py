@@ -74,7 +74,7 @@ def visualize(
         for turn, row in enumerate(rows):
             activations[row], first = goals[row].of(outputs)[turn], goals[row].terms[0]
             if first.layer == OUTPUT:
-                probabilities[row] = outputs[OUTPUT][turn].softmax(0)[int(first.channel)]
+                probabilities[row] = clf.probabilities(outputs[OUTPUT][turn].flatten())[int(first.channel)]
     return Visualization(
         images=images.numpy(),
         names=tuple(goal.name(clf) for goal in goals),

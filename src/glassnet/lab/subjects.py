@@ -35,6 +35,7 @@ BUILT_IN = {"honest": "An honest model", "cheat": "A model that learned the grou
 
 class Subject:
     def __init__(self, clf: Classifier, data: Data | None = None) -> None:
+        clf.require_classes("The lab")
         self.classes, self.frame, self.name, self._original = clf.classes, clf.frame, clf.name, clf
         self.images: ImageStore | None = None
         if data is not None:

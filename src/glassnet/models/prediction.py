@@ -65,9 +65,12 @@ class Prediction(Answers):
     def columns(self) -> dict[str, Sequence[Any]]:
         return {"label": self.labels, "probability": self.probabilities.max(1).tolist()}
 
+    def _answers(self) -> list[str]:
+        return self.labels
+
     def mix(self) -> str:
         """How often each class was the answer. A mix that is unlike the real one is the first sign of a shift."""
-        counts = Counter(self.labels).most_common()
+        counts = Counter(self._answers()).most_common()
         listed = [f"{name} {count:,} ({count / len(self.inputs):.0%})" for name, count in counts[:10]]
         return f"Answers for {len(self.inputs):,}: {', '.join(listed)}" + f" and {len(counts) - 10} more classes" * (
             len(counts) > 10
@@ -76,6 +79,58 @@ class Prediction(Answers):
     def text(self) -> str:
         rows = self.to_dict()["predictions"]
         return aligned([[row["input"], row["label"], f"{row['probability']:.1%}"] for row in rows], numeric=1)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class LabelsPrediction(Prediction):
+    """Any number of labels for each input: those whose own probability is over a half."""
+
+    def __repr__(self) -> str:
+        return f"LabelsPrediction({self.labels[:8]}{', ...' * (len(self.inputs) > 8)})"
+
+    @property
+    def labels(self) -> list[Any]:
+        return [[self.classes[i] for i in np.flatnonzero(row > 0)] for row in self.logits]
+
+    def columns(self) -> dict[str, Sequence[Any]]:
+        each = {name + " " * (name in ("input", "labels")): p for name, p in self._by_label().items()}
+        return {"labels": ["|".join(row) for row in self.labels], **each}
+
+    def _by_label(self) -> dict[str, list[float]]:
+        return dict(zip(self.classes, self.probabilities.T.tolist(), strict=True))
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = zip(self.inputs, self.labels, self.probabilities.tolist(), strict=True)
+        listed = ((name, labels, dict(zip(self.classes, each, strict=True))) for name, labels, each in rows)
+        return {"predictions": [dict(zip(("input", "labels", "probabilities"), row, strict=True)) for row in listed]}
+
+    def _answers(self) -> list[str]:
+        return [label for row in self.labels for label in row or ["none"]]
+
+    def text(self) -> str:
+        rows = self.to_dict()["predictions"]
+        found = (", ".join(f"{name} {row['probabilities'][name]:.1%}" for name in row["labels"]) for row in rows)
+        return aligned([[name, labels or "none"] for name, labels in zip(self.inputs, found, strict=True)])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Numbers(Answers):
+    """What a regression model says of each image."""
+
+    classes: tuple[str, ...] = field(repr=False)  # the outputs' names
+    logits: np.ndarray  # N x outputs, as the model gives them
+
+    @property
+    def values(self) -> np.ndarray:
+        """N, or with several outputs N x outputs."""
+        return self.logits[:, 0] if len(self.classes) == 1 else self.logits
+
+    def columns(self) -> dict[str, Sequence[Any]]:
+        return dict(zip(self.classes if len(self.classes) > 1 else ["value"], self.logits.T.tolist(), strict=True))
+
+    def text(self) -> str:
+        rows = zip(self.inputs, self.logits, strict=True)
+        return "\n".join("\t".join([name, *(f"{value:.7g}" for value in row)]) for name, row in rows)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -11,6 +11,7 @@ import torch
 from glassnet import attribution
 from glassnet.core.errors import InputError, choose
 from glassnet.core.files import PathLike, check_output
+from glassnet.data.dataset import Kind
 from glassnet.data.images.frame import Size
 from glassnet.models import loading
 from glassnet.models.classifier import Classifier, Preprocess
@@ -30,6 +31,7 @@ def train(
     task: str | None = None,
     net: str | Sequence[int] | None = None,
     target: str | None = None,
+    outputs: Kind | None = None,
     test: Any = None,
     epochs: int | None = None,
     size: int | Sequence[int] | None = None,
@@ -53,6 +55,7 @@ def train(
         net: `cnn`, `lee`, `timm:NAME`, `alvinn`, or the sizes of dense layers.
         target: The column to predict. For a table, `kind` says whether it holds `classes` or a `number`; `text` and
             `ignore` name other columns, and `missing` the values that mean no target.
+        outputs: For images: `classes`, `multi-label` or `regression`, where the data does not tell.
         test: Data to score on, in place of the `test` split.
         adversarial: The budget of adversarial training; `augment` adds corruptions.
         checkpoint: A file that is written after each epoch, and from which `resume` goes on.
@@ -86,6 +89,7 @@ def load(
     *,
     weights: PathLike | None = None,
     classes: Sequence[str] | None = None,
+    outputs: Kind | None = None,
     preprocess: Preprocess | None = None,
     size: int | Size | None = None,
     resize: int | Size | Literal["own"] | None = "own",
@@ -109,10 +113,11 @@ def load(
     """Open a model. `size` to `page` change single fields of its `Preprocess`.
 
     Args:
-        model: A file of ours, `timm:NAME`, `hf:NAME`, `torchvision:NAME`, `file.py:factory`, a .keras or .onnx file, an
-            `nn.Module`, a Keras model or a function.
+        model: A file of ours, `timm:NAME`, `hf:NAME`, `torchvision:NAME`, `file.py:factory`, a state dict, a Keras,
+            ONNX or TFLite file, an `nn.Module`, a Keras model or a function.
         weights: A state dict to load into it.
         classes: The names of its outputs, in order.
+        outputs: `classes`, `multi-label` or `regression`, where neither the model nor the data tells.
         preprocess: All the preprocessing, in place of its own.
         trust_preprocess: Do not test a preprocessing that did not come with the weights against other usual ones.
 

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from glassnet.core.errors import InputError
 from glassnet.data.images.adapters import is_foreign
-from glassnet.data.images.manifest import IMAGE, LABEL
+from glassnet.data.images.label_columns import LABEL
+from glassnet.data.images.manifest import IMAGE, ids_name_images
 from glassnet.data.labels import plain
 from glassnet.data.tables.rows import full_among, in_memory, names_image, table_files
 from glassnet.data.tables.sheets import first_rows
@@ -59,9 +60,9 @@ def guess_task(data: Any, net: str | None, target: str | None) -> str:
     files = table_files(data, beside_folders=False)
     if not files:
         return "image"
-    headers = _manifest_headers(first_rows(next(iter(files.values()))))
+    headers = _manifest_headers(top := first_rows(first := next(iter(files.values()))))
     if not headers:
-        return "table"
+        return "image" if ids_name_images(first, top) else "table"
     answers = {plain(target)} if target else (headers & set(LABEL) or headers)
     return next((task for task in ("steering", "caption") if any(name.startswith(task) for name in answers)), "image")
 

@@ -44,7 +44,7 @@ def seen_and_scored(data: Dataset, test: Dataset | None) -> tuple[Dataset, Datas
     if not np.isin(seen.splits, ["train", "all"]).any():
         raise InputError(f"'{data.origin}' has nothing to train on. Add a train folder, or name the one to train on.")
     seen.require_two_classes()
-    if untrained := set(data.labels[held].tolist()) - set(seen.labels.tolist()):
+    if data.kind == "classes" and (untrained := set(data.labels[held].tolist()) - set(seen.labels.tolist())):
         raise InputError(
             f"The class {data.classes[min(untrained)]!r} has test examples but no training examples. "
             "Add some, or correct the class's name."

@@ -48,7 +48,7 @@ def test_every_check(units, after, plain):
     state = copy.deepcopy(awkward.state_dict())
     with torch.inference_mode():
         report = gn.audit(gn.load(awkward, preprocess=FOREIGN), data)
-    assert {finding.check for finding in report.findings} == set(CHECKS)
+    assert {finding.check for finding in report.findings} == {name for name in CHECKS if not name.startswith("shift.")}
     assert_same(report, gn.audit(gn.load(Then(model, plain), preprocess=PLAIN), data))
     assert inner.training and all(torch.equal(state[key], value) for key, value in awkward.state_dict().items())
 

@@ -104,8 +104,9 @@ def test_a_probability_that_no_single_sigmoid_gives(after):
     model = Then(Small(classes=1), after).eval()
     found = gn.load(model, preprocess=PLAIN).predict(pixels()).probabilities
     np.testing.assert_allclose(found[:, 1:], model(pixels()).detach(), atol=1e-5)
-    with pytest.raises(gn.InputError, match="multi-label"):
-        gn.load(Then(Small(), after), preprocess=PLAIN)
+    several = Then(Small(), after).eval()
+    found = gn.load(several, preprocess=PLAIN).predict(pixels()).probabilities
+    np.testing.assert_allclose(found, several(pixels()).detach(), atol=1e-5)
 
 
 def test_a_compiled_part_shows_its_layers_and_takes_plain_weights(tmp_path):
@@ -283,7 +284,6 @@ class Conditional(Small):
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda: Then(Small(), torch.sigmoid), "multi-label"),
         (lambda: Then(Small(), lambda z: (z, z[:, :2])), r"\(3, 3\), \(3, 2\)"),
         (Conditional, "'age'.*functools.partial"),
         (lambda: nn.Sequential(nn.Flatten(), nn.Linear(7, 2)), "16×16"),

@@ -221,7 +221,7 @@ def test_grain_follows_a_slight_blur_and_not_the_scene_or_the_exposure():
 def test_a_confound_in_the_test_split_alone_is_found():
     data = split(RANDOM)
     found = confound(replace(data, splits=data.splits[::-1]), model(by_ground))
-    assert (found.status, found.split) == ("problem", "test") and "confound of its own" in found.summary
+    assert (found.status, found.split) == ("problem", "test") and "test split is confounded" in found.summary
 
 
 def test_a_test_split_with_another_confound_clears_nothing():

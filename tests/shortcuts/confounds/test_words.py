@@ -6,6 +6,7 @@ import pytest
 
 import glassnet as gn
 from glassnet.data.images.arrays import from_arrays
+from glassnet.models.encoders import siglip
 from glassnet.shortcuts.confounds.words import SEARCHED, vocabulary
 
 SAYS = ["a photo", "a photo in snow", "a photo in sepia", "a photo in a forest"]
@@ -52,7 +53,7 @@ def test_a_phrase_alone_can_accuse_and_is_counted_on_other_images(calls):
 
 
 def test_a_phrase_that_only_the_searched_images_bear_out_is_not_reported(calls, monkeypatch):
-    reader = gn.confounds.siglip.Siglip
+    reader = siglip.Siglip
     first = reader.images
     monkeypatch.setattr(
         reader, "images", lambda self, photos: first(self, photos) * (1 if len(calls) == 1 else [1, 0, 0, 0])

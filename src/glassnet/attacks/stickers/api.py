@@ -53,6 +53,7 @@ def sticker(
         4
     """
     clf = as_classifier(clf)
+    clf.require_classes("A sticker")
     if not 0 < area <= 1:
         raise InputError(f"The area is {area:g}. Give a share of the object from 0 to 1, such as 0.1 for 10%.")
     if steps < 2:

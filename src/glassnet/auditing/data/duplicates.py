@@ -12,7 +12,7 @@ from glassnet.core.errors import Unsupported
 from glassnet.core.intervals import proportion
 from glassnet.core.status import decide
 from glassnet.data import Dataset
-from glassnet.data.holdout import leaked_and_repeated
+from glassnet.data.holdout import leaked_and_repeated, with_patients
 from glassnet.data.images.near_duplicates import THUMBNAIL, Thumbnails
 from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.page import percent
@@ -33,6 +33,9 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
     if not inside.any():
         raise Unsupported(f"None of the {scored.split_names()} images could be read.")
     leaked, repeated = leaked_and_repeated(groups[inside], groups[~inside])
+    copied, patients = int(leaked.sum()), with_patients(np.arange(len(data)), data)
+    met = leaked_and_repeated(patients[inside], patients[~inside])[0]
+    leaked |= met
     share, kept = proportion(leaked if len(others) else repeated, of=len(leaked)), ~leaked & ~repeated
     order = np.argsort(groups, kind="stable")
     sets = [rows for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(rows) > 1]
@@ -41,9 +44,10 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
     summary = f"No two of the {count(len(data), 'image')} are copies."
     if sets:
         summary = (
-            f"{round(share.value * share.n):,} of the {count(share.n, 'scored image')} {where}; "
+            f"{copied if len(others) else int(repeated.sum()):,} of the {count(share.n, 'scored image')} {where}; "
             f"the data has {count(len(sets), 'set')} of copies in all."
         )
+    summary += f" {met.sum():,} scored images are of a patient who is in another split too." * bool(met.any())
     scores: dict[str, Any] = {}
     if graded:
         right = graded.predicted == graded.labels
@@ -56,7 +60,9 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
     # Images that were not searched may hold any number of further copies.
     status = decide(replace(share, high=1.0) if left_out else share, max(threshold, 1e-9))
     advice = {
-        "problem": "Keep one of each set, and split the data again. The JSON report lists them.",
+        "problem": "Split the data again, by patient."
+        if met.any()
+        else "Keep one of each set, and split the data again. The JSON report lists them.",
         "inconclusive": f"{left_out:,} images were not searched; use --thorough."
         if left_out
         else "Audit on more images.",
@@ -74,7 +80,8 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
         split=scored.split_names(),
         details={
             "searched": len(data),
-            "between_splits": int(leaked.sum()),
+            "between_splits": copied,
+            "of_shared_patients": int(met.sum()),
             "within_scored": int(repeated.sum()),
             **scores,
             "sets": [[_entry(data, row) for row in rows[:100]] for rows in sets[:LISTED]],
@@ -84,9 +91,9 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
 
 
 def _joined(scored: Dataset, others: Dataset) -> Dataset:
-    fields = "sources", "names", "labels", "splits"
+    fields = "sources", "names", "labels", "splits", *["patients"] * (scored.patients is not None)
     joined: dict[str, Any] = {name: np.concatenate([getattr(scored, name), getattr(others, name)]) for name in fields}
-    return replace(scored, **joined, masks=None, columns={})
+    return replace(scored, **joined, masks=None, values=None, columns={})
 
 
 def _entry(data: Dataset, row: int) -> dict[str, str]:

@@ -50,7 +50,7 @@ class Evidence(DataEvidence, Scorecard):
     @classmethod
     def gather(cls, clf: Classifier, data: Dataset, new: Any, labels: Labels | None, **settings: Any) -> Self:
         memberships(data.scored(), settings["groups"])  # a wrong column is told before the images are read
-        data = match_classes(clf, data)
+        data = data if clf.question else match_classes(clf, data)
         if new is not None:
             settings["new"] = read_new(new, labels, data.classes, channels=clf.frame.channels)
             clf.check_depth(settings["new"].sources)

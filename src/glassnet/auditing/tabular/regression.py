@@ -1,6 +1,6 @@
 """Accuracy and groups, for a model that predicts a number."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 from scipy import special
@@ -18,22 +18,29 @@ from glassnet.tasks.regression import root_mean_square
 
 def error(evidence: RowEvidence, threshold: float) -> Finding:
     errors, blind = evidence.logits[:, 0] - evidence.labels, evidence.model.target.mean - evidence.labels
+    found = error_removed(errors, blind, threshold, "row", evidence.scored.split)
+    return replace(
+        found, exhibits=[evidence.show("The largest errors", np.argsort(-np.abs(errors), kind="stable")[:12])]
+    )
+
+
+def error_removed(errors: np.ndarray, blind: np.ndarray, threshold: float, unit: str, split: str) -> Finding:
+    """`blind` are the errors of a constant."""
     left = ratio(errors**2, blind**2 + 1e-300, np.arange(len(errors)))
     value, low, high = (1 - np.sqrt(np.clip([left.value, left.high, left.low], 0, 1e4))).tolist()
     removed = Estimate(value, low, high, len(errors))
     status = decide(removed.below(1), 1 - threshold, chance=(1 - threshold) / 2)
     rmse, baseline = root_mean_square(errors).value, root_mean_square(blind).value
-    advice = {"problem": "Add columns that bear on the target, or more rows.", "inconclusive": "Audit on more rows."}
+    advice = {"problem": f"Train on more {unit}s, or on better ones.", "inconclusive": f"Audit on more {unit}s."}
     return Finding(
         status=status,
         **figure(removed),
-        summary=f"On {count(len(errors), 'row')} the RMSE is {rmse:.4g}; a constant answer gives {baseline:.4g}.",
+        summary=f"On {count(len(errors), unit)} the RMSE is {rmse:.4g}; a constant answer gives {baseline:.4g}.",
         advice=advice.get(status, ""),
         measure="Error removed",
         rule=f"A problem if the model removes under {percent(threshold)} of the error of always answering the mean.",
-        split=evidence.scored.split,
+        split=split,
         details={"rmse": rmse, "baseline_rmse": baseline},
-        exhibits=[evidence.show("The largest errors", np.argsort(-np.abs(errors), kind="stable")[:12])],
     )
 
 

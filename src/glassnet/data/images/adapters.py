@@ -19,7 +19,7 @@ from glassnet.core.progress import note, track
 from glassnet.data.dataset import Dataset, join_splits
 from glassnet.data.images.arrays import labelled
 from glassnet.data.images.inputs import list_images
-from glassnet.data.images.manifest import LABEL
+from glassnet.data.images.label_columns import LABEL
 from glassnet.data.images.photos import Source, Unreadable
 from glassnet.data.labels import plain
 from glassnet.data.splits import splits_among

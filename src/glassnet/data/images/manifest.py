@@ -3,7 +3,9 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +13,12 @@ import numpy as np
 from glassnet.core.errors import InputError, some
 from glassnet.data.dataset import Dataset
 from glassnet.data.images.folders import image_files
-from glassnet.data.labels import plain, spelled_alike
+from glassnet.data.images.label_columns import label_columns, read_truth, refuse_conflicts
+from glassnet.data.images.photos import SUFFIXES
+from glassnet.data.labels import plain
 from glassnet.data.splits import split_named
-from glassnet.data.tables.cells import EITHER
 from glassnet.data.tables.sheets import first_rows
-from glassnet.data.tables.table import Table, read_table
+from glassnet.data.tables.table import Table, read_table, table_of
 
 IMAGE = (
     "image",
@@ -30,58 +33,86 @@ IMAGE = (
     "image name",
     "image id",
     "image file",
+    "image index",
 )
-LABEL = ("label", "labels", "class", "class name", "category", "target", "wnid")
+IDS = ("id", "id code", "img", "fname")  # they name images only where no such column does
+PATIENT = ("patient id", "patientid", "patient", "subject id", "person id")
 
 
 def is_manifest(path: Path, target: str | None) -> bool:
     """Whether a table that lies among images has columns for them and for their labels."""
     try:
-        rows = [set(map(plain, row)) for row in first_rows(path)]
-    except InputError:  # it may be about something else
+        top = first_rows(path)
+        turn = next(turn for turn, cells in enumerate(top) if _is_header(cells))
+        table = table_of(str(path), top[turn], [(0, cells[: len(top[turn])]) for cells in top[turn + 1 :]])
+        return bool(label_columns(table, target, ())) and (bool(table.find(*IMAGE)) or ids_name_images(path, top))
+    except (InputError, StopIteration):  # it may be about something else
         return False
-    return any(row & set(IMAGE) and row & ({plain(target)} if target else set(LABEL)) for row in rows)
+
+
+def ids_name_images(path: Path, top: list[list[str]]) -> bool:
+    """Whether a table's first id is the name of an image beside it or in a folder there, as on Kaggle."""
+    ids = (below[i] for row, below in pairwise(top) for i, cell in enumerate(row[: len(below)]) if plain(cell) in IDS)
+    if not re.fullmatch(r"\w[\w. -]*", first := next(ids, "")):
+        return False
+    files = (file for depth in ("", "*/", "*/*/") for file in path.parent.glob(f"{depth}{first}*"))
+    return any(file.suffix.lower() in SUFFIXES and first in (file.stem, file.name) for file in files)
+
+
+def _is_header(cells: list[str]) -> bool:
+    return sum(map(bool, cells)) > 1 and any(plain(cell) in (*IMAGE, *IDS) for cell in cells)
 
 
 def read_manifest(path: Path, *, target: str | None = None) -> Dataset:
-    """Paths are relative to the manifest. `target` names the label's column if it has an unusual name."""
-    table = read_table(
-        path,
-        is_header=lambda cells: sum(map(bool, cells)) > 1 and any(plain(cell) in IMAGE for cell in cells),
-        expected="the columns image and label (a table that lists no images needs a table model)",
-    )
-    headers = {plain(name): name for name in table.columns}
-    image = next(headers[name] for name in IMAGE if name in headers)
-    label = next((headers[name] for name in ((plain(target),) if target else LABEL) if name in headers), None)
-    if label is None:
+    """Paths are relative to the manifest. `target` names the label's column if it has an unusual name, or several."""
+    expected = "the columns image and label (a table that lists no images needs a table model)"
+    table = read_table(path, is_header=_is_header, expected=expected)
+    if (image := table.find(*IMAGE)) is None and not ids_name_images(path, first_rows(path)):
+        raise InputError(f"'{path}' has no header row with {expected}. Add one above the first row of data.")
+    image = image or str(table.find(*IDS))
+    files = [cell.replace("\\", "/") for cell in table.columns[image]]
+    return labelled(path, table, image, files, target, lambda rows: located(path, [files[i] for i in rows]))
+
+
+def labelled(
+    path: Path, table: Table, image: str, files: list[str], target: str | None, sources: Callable[[list[int]], list]
+) -> Dataset:
+    """The rows of a table that have an image, named in `files`, and a label."""
+    if not (headers := label_columns(table, target, [image])):
         raise InputError(
-            f"'{path}' has no column named {target or 'label'!r}; it has {some(table.columns)}. "
-            "Name the one that holds the class with --target."
+            f"'{path}' has no column named 'label'; it has {some(table.columns)}. "
+            "Name the one that holds the class or the number with --target."
         )
-    files, labels = [cell.replace("\\", "/") for cell in table.columns[image]], spelled_alike(table.columns[label])
-    labels = ["" if name in EITHER and name in table.proven_missing else name for name in labels]
-    rows = [i for i, (file, name) in enumerate(zip(files, labels, strict=True)) if file and name]
+    truth = read_truth(table, headers)
+    rows = [i for i, (file, name) in enumerate(zip(files, truth.labels, strict=True)) if file and name]
     if not rows:
         raise InputError(f"'{path}' lists no labelled images. Add a row for each image below the header.")
-    _refuse_several_labels(path, [(files[i], labels[i], table.lines[i]) for i in rows])
-    names = [files[i] for i in rows]
-    data = Dataset.of_files(path, _located(path, names), names, [labels[i] for i in rows])
+    refuse_conflicts(path, [(files[i], truth.labels[i], table.lines[i]) for i in rows])
+    data = Dataset.of_files(path, sources(rows), [files[i] for i in rows], [truth.labels[i] for i in rows])
+    if truth.targets is not None:
+        data = data.with_targets(truth.kind, truth.outputs, truth.targets[rows])
     columns = {name: np.array(cells, dtype=object)[rows] for name, cells in table.columns.items()}
-    if "split" in headers:
-        data = replace(data, splits=_splits(path, table, headers["split"], rows))
-    if "mask" in headers:
-        masks = [path.parent / cell.replace("\\", "/") if cell else None for cell in columns[headers["mask"]]]
+    if split := table.find("split"):
+        data = replace(data, splits=_splits(path, table, split, rows))
+    if mask := table.find("mask"):
+        masks = [path.parent / cell.replace("\\", "/") if cell else None for cell in columns[mask]]
         data = replace(data, masks=np.array(masks, dtype=object))
     skipped = tuple(
         {"path": file or str(path), "reason": f"line {line} has no {'label' if file else 'image'}"}
-        for file, name, line in zip(files, labels, table.lines, strict=True)
+        for file, name, line in zip(files, truth.labels, table.lines, strict=True)
         if not (file and name)
     )
-    others = {name: cells for name, cells in columns.items() if name not in (image, label)}
-    return replace(data, columns=others, skipped=skipped)
+    return replace(
+        data,
+        columns={name: cells for name, cells in columns.items() if name not in (image, *headers)},
+        skipped=skipped,
+        subject=headers[0] if len(headers) == 1 else "",
+        may_be_numbers=truth.may_be_numbers,
+        patients=columns[patient] if (patient := table.find(*PATIENT)) else None,
+    )
 
 
-def _located(manifest: Path, names: list[str]) -> list[Path]:
+def located(manifest: Path, names: list[str]) -> list[Path]:
     """Beside the manifest. If none is there, each may be the one file below that folder whose path ends so, with or
     without its extension; in
     `train.csv`, the one in `train/` first."""
@@ -96,21 +127,6 @@ def _located(manifest: Path, names: list[str]) -> list[Path]:
                 endings[ending := "/".join(parts[start:])].append(file)
                 endings[ending.removesuffix(file.suffix)].append(file)
     return [endings[name][0] if len(endings[name]) == 1 else path for name, path in zip(names, paths, strict=True)]
-
-
-def _refuse_several_labels(path: Path, rows: list[tuple[str, str, int]]) -> None:
-    labels = {label for _, label, _ in rows}
-    first: dict[str, str] = {}
-    for file, label, line in rows:
-        parts = [part.strip(" '\"") for part in re.split(r"[;|,]", label.strip("[]"))]
-        words = all(re.fullmatch(r"[\w\- ]+", part) for part in parts)
-        # Commas alone may join synonyms, as in ImageNet's `tench, Tinca tinca`.
-        listed = len(parts) > 1 and words and (re.search(r"[;|\[]", label) or labels.issuperset(parts))
-        if listed or first.setdefault(file, label) != label:
-            raise InputError(
-                f"Line {line} of '{path}' gives '{file}' several labels. Multi-label data is not supported: "
-                "give each image one label."
-            )
 
 
 def _splits(path: Path, table: Table, column: str, rows: list[int]) -> np.ndarray:

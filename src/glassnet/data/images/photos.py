@@ -4,19 +4,24 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from glassnet.core.errors import InputError, extra, first_line
+from glassnet.data.images import dicom
 
 HEIF = {".heic", ".heics", ".heif", ".heifs", ".hif"}
+NEEDS = dict.fromkeys(HEIF, ("pillow_heif", "heif")) | dict.fromkeys(dicom.SUFFIXES, ("pydicom", "dicom"))
 with suppress(InputError):  # it is told when such a file is met
     extra("pillow_heif", "heif", "").register_heif_opener()
 
 # Formats that Pillow decodes itself. EPS, for one, would start Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "PPM", "GIF", "BMP", "JPEG2000", "TGA", "ICO")
-SUFFIXES = {".mpo", *HEIF} | {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
+SUFFIXES = {".mpo", *HEIF, *dicom.SUFFIXES} | {
+    suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS
+}
 
 TURNS = {  # what each EXIF orientation asks for
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -44,24 +49,50 @@ class Unreadable(InputError):
 
 def decode(path: Path) -> Image.Image:
     """The file's first frame as it is stored."""
-    with _opened(path) as image:
+    with opened(path) as image:
+        image.load()
+        return image
+
+
+def decode_bytes(content: BinaryIO, name: Path) -> Image.Image:
+    with opened(name, content) as image:
         image.load()
         return image
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
-    if path.suffix.lower() in HEIF:
-        extra("pillow_heif", "heif", f"Reading '{path}'")
+def opened(path: Path, content: BinaryIO | None = None) -> Iterator[Image.Image]:
+    """Only the header is read yet, but for what Pillow does not know: DICOM, and a colour TIFF of floats."""
+    if needed := NEEDS.get(path.suffix.lower()):
+        extra(*needed, f"Reading '{path}'")
     try:
-        if path.stat().st_size == 0:
+        if content is None and path.stat().st_size == 0:
             raise OSError("the file is empty")
-        with Image.open(path, formats=[name for name in FORMATS if name in Image.OPEN]) as image:
+        with _image(path, content) as image:
             yield image
     except UnidentifiedImageError as error:
         raise Unreadable(path, "it is not an image in a known format") from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, Image.DecompressionBombError) as error:
         raise Unreadable(path, getattr(error, "strerror", None) or first_line(error)) from error
+
+
+def _image(path: Path, content: BinaryIO | None) -> Image.Image:
+    if path.suffix.lower() in dicom.SUFFIXES:
+        return dicom.read_dicom(path)
+    try:
+        return Image.open(content or path, formats=[name for name in FORMATS if name in Image.OPEN])
+    except UnidentifiedImageError:
+        if path.suffix.lower() not in (".tif", ".tiff"):
+            raise
+    from tifffile import TiffFile
+
+    with TiffFile(path) as file:
+        page = file.pages.first
+        if page.size > 6 * (Image.MAX_IMAGE_PIXELS or np.inf):
+            raise ValueError(f"it holds {page.size:,} values, which is too many")
+        if page.samplesperpixel not in (3, 4) or page.ndim != 3:
+            raise ValueError(f"it has {page.samplesperpixel} channels, and 1, 3 or 4 were expected")
+        return Image.fromarray(to_uint8(np.moveaxis(page.asarray(), page.axes.index("S"), 2)))
 
 
 def open_photo(source: Source | Callable[[], Source], bits: int | None = None, page: str = "auto") -> Image.Image:
@@ -97,7 +128,7 @@ def _sixteen_bits(source: Source) -> np.ndarray | None:
     if isinstance(source, np.ndarray):
         return source if source.dtype.type is np.uint16 else None
     if isinstance(source, Path):
-        with _opened(source) as image:  # the header alone
+        with opened(source) as image:  # the header alone
             return _sixteen_bits(image)
     deep = source.mode.startswith("I;16") and _stated_bits(source) == 16
     return np.asarray(source) if deep else None

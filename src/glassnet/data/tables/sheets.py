@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -55,6 +56,8 @@ def refuse_uncomputed(origin: str, rows: Rows, header: Sequence[str] = ()) -> No
 
 def readings(path: Path) -> list[tuple[str, Iterator[Row]]]:
     """The file's rows with their separator, once for each visible sheet or for each way of dividing text into cells."""
+    if path.suffix.lower() == ".jsonl":
+        return [(",", _json_rows(path))]
     if path.suffix.lower() != ".xlsx":
         return [(separator, _text_rows(path, separator)) for separator in SEPARATORS]
     openpyxl = extra("openpyxl", "excel", "Reading a workbook")
@@ -63,6 +66,21 @@ def readings(path: Path) -> list[tuple[str, Iterator[Row]]]:
         content = path.read_bytes()
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True)
     return [(",", _sheet_rows(path, sheet, content)) for sheet in book if sheet.sheet_state == "visible"]
+
+
+def as_text(value: Any) -> str:
+    """A value of JSON or Parquet as a cell. A list of labels keeps its brackets."""
+    return f"[{'|'.join(map(str, value))}]" if isinstance(value, list) else "" if value is None else str(value).strip()
+
+
+def _json_rows(path: Path) -> Iterator[Row]:
+    """An object on each line. Their keys make the header."""
+    objects = {}
+    for line, text in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1):
+        with as_input_error(f"Line {line} of '{path}' is no JSON object", "Correct it.", ValueError, TypeError):
+            objects[line] = {**json.loads(text.strip() or "{}")}
+    yield 0, (header := list({key: None for each in objects.values() for key in each}))
+    yield from ((line, [as_text(each.get(key)) for key in header]) for line, each in objects.items())
 
 
 def _text_rows(path: Path, separator: str) -> Iterator[Row]:

@@ -27,7 +27,7 @@ from glassnet.data.tables.cells import (
 )
 from glassnet.data.tables.sheets import TITLE_ROWS, UNCOMPUTED, Row, Rows, reading_text, readings, refuse_uncomputed
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 TOTALS = ("total", "totals", "grand total", "sum")
 MOST_COLUMNS, MOST_CELLS = 16_384, 200_000_000
 

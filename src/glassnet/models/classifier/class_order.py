@@ -8,6 +8,7 @@ from glassnet.core.errors import InputError, closest, some
 from glassnet.core.intervals import proportion
 from glassnet.core.progress import note
 from glassnet.data import Dataset, ImageStore
+from glassnet.data.kinds import as_kind
 from glassnet.data.labels import in_natural_order
 from glassnet.models.classifier.classifier import Classifier
 from glassnet.models.classifier.preprocess_check import check_preprocess
@@ -19,6 +20,8 @@ SAMPLE = 200  # images that decide between two orders
 def match_classes(clf: Classifier, data: Dataset, *, scoring: bool = False) -> Dataset:
     """The data with the model's class numbers. By name where the model has names; else by order, checked.
     Labels also check a preprocessing that did not come with the weights."""
+    clf.require_classes("This command")
+    data = as_kind(data, "classes")
     clf.check_depth(data.sources)
     found = data.describe()
     if scoring:  # a class that is not scored need not be the model's

@@ -1,7 +1,9 @@
 """The wrapper that every method talks to."""
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,26 +16,30 @@ from glassnet.core.errors import InputError, Unsupported, closest
 from glassnet.core.progress import checkpoint, note
 from glassnet.core.randomness import generator, seeded
 from glassnet.data import ImageStore
+from glassnet.data.dataset import Kind
 from glassnet.data.images import framed
 from glassnet.data.images.inputs import Images, input_names, list_images, to_pixels
 from glassnet.data.images.photos import Source, bits_used
 from glassnet.data.images.store import read_ahead
+from glassnet.data.kinds import Question
 from glassnet.data.labels import ClassIndex, made_unique
 from glassnet.models.classifier.fast_runner import FastRunner
 from glassnet.models.classifier.layers import OUTPUT, Layer, collect, find_layers, summarise, visiting
-from glassnet.models.classifier.outputs import finite, two_sided, unless_refused
+from glassnet.models.classifier.outputs import Output, finite, two_sided, unless_refused
 from glassnet.models.classifier.preprocess import Preprocess
 from glassnet.models.classifier.private_copy import Model, is_quantised, private_copy
 from glassnet.models.classifier.rectifiers import Rectifiers
 from glassnet.models.classifier.runner import once
 from glassnet.models.classifier.stages import map_candidates
 from glassnet.models.classifier.targets import settled, target_gradient
-from glassnet.models.prediction import Prediction
+from glassnet.models.prediction import LabelsPrediction, Numbers, Prediction
 from glassnet.models.summary import Summary
+
+SURE = 15  # a logit that leaves no doubt
 
 
 class Classifier(FastRunner):
-    """Pixels in 0..1 (N x C x H x W) in, float32 logits (N x K, K >= 2) out. `gn.load` makes one.
+    """Pixels in 0..1 (N x C x H x W) in, float32 logits (N x K) out. `gn.load` makes one.
 
     It works on its own copy of the model. Methods split tensors into batches, and return them where they came from;
     `forward` alone takes one batch on `device`, and lets gradients through.
@@ -49,6 +55,7 @@ class Classifier(FastRunner):
         architecture: Mapping[str, Any] | None = None,
         files: Sequence[object] = (),
         unchecked: bool = False,
+        outputs: Kind | None = None,
         device: str | torch.device | None = None,
         seed: int = 0,
     ) -> None:
@@ -56,10 +63,14 @@ class Classifier(FastRunner):
         self.architecture = architecture  # how our file format rebuilds the model; None if it cannot
         self.files = files  # what it was loaded from, which a repair must not overwrite
         self.unchecked = unchecked  # its preprocessing did not come with its weights, so labels are to confirm it
-        super().__init__(model, preprocess, device, seed)
+        self.last_layer_only = False  # the other layers serve further outputs, so a repair must leave them alone
+        super().__init__(
+            model, preprocess, device, seed, Output(reading=outputs, width=(classes and len(classes)) or None)
+        )
         count = self._outputs
         if classes is not None and len(classes) != count:
-            raise InputError(f"The model has {count} classes, but {len(classes)} names came. Give one for each.")
+            other = " If it gives a number or one label, add --outputs regression or multi-label." * (self.units == 1)
+            raise InputError(f"The model has {count} classes, but {len(classes)} names came. Give one for each.{other}")
         self.named = classes is not None
         self.classes = made_unique([str(name) for name in (range(count) if classes is None else classes)])
         self.class_index = ClassIndex(self.classes)
@@ -67,17 +78,65 @@ class Classifier(FastRunner):
     def __repr__(self) -> str:
         return f"Classifier({self.name!r}, {len(self.classes)} classes, size {self.frame.size}, {self.device})"
 
+    @property
+    def kind(self) -> Kind:
+        """For `multi-label` the logits are each label's own, and for `regression` they are the numbers themselves."""
+        return "classes" if self.question else self._output.reading or "classes"
+
+    @property
+    def kind_is_known(self) -> bool:
+        return self._output.reading is not None or "softmax" in self._output.kind
+
+    @property
+    def units(self) -> int:
+        return self._output.width or len(self.classes)
+
+    @property
+    def question(self) -> Question | None:
+        return self._output.question
+
+    def read_as(self, kind: Kind) -> "Classifier":
+        names = self.classes[-self.units :] if self.named else None
+        return Classifier(self._model, self.preprocess, names, outputs=kind, unchecked=self.unchecked, **self._kept())
+
+    def asked(self, question: Question) -> "Classifier":
+        """One output as a model of two classes. It runs on this one's network."""
+        view = copy.copy(self)
+        for name in ("head", "map_layer", "averages_its_map", "has_gradients"):
+            vars(view).pop(name, None)
+        view._output, view._lock, view.unchecked = replace(self._output, question=question), self._lock, False
+        view.classes, view.class_index, view.named = question.classes, ClassIndex(question.classes), True
+        return view
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        """What the outputs mean: a probability of each class or of each label, or the numbers as they are."""
+        return {"classes": partial(torch.softmax, dim=-1), "multi-label": torch.sigmoid}.get(self.kind, torch.clone)(
+            logits
+        )  # type: ignore[operator]
+
+    def require_classes(self, job: str) -> None:
+        if self.kind != "classes":
+            raise Unsupported(f"{job} needs a model with one class an image, and this is a {self.kind} model.")
+
     def announce(self) -> None:
         note(f"Preprocessing: {self.preprocess.text()}")
 
-    def predict(self, images: Images) -> Prediction:
+    def predict(self, images: Images) -> Any:
+        """A `Prediction`; of a regression model, `Numbers`."""
         sources = self.list_images(images)
         logits = torch.cat([self.logits(pixels) for _, pixels in self.batches(sources, "Predicting")])
-        return Prediction(
-            inputs=input_names(sources),
-            classes=self.classes,
-            logits=logits.numpy(),
-            probabilities=logits.softmax(1).numpy(),
+        names, numbers = input_names(sources), logits.numpy()
+        if self.kind == "regression":
+            return Numbers(inputs=names, classes=self.classes, logits=numbers)
+        if self.units == 1 and not (self.named or self.kind_is_known) and self._output.kind == "logits":
+            if min(logits[:, 1].min(), self.logits(self._probe())[:, 1].median().cpu()) > SURE / 2:
+                raise InputError(
+                    f"The model's one output is {2 * numbers[0, 1]:.4g} here, and as large for test patterns, so it may be "
+                    "a number and not a logit. Say which: --outputs regression, or --outputs classes."
+                )
+        made = LabelsPrediction if self.kind == "multi-label" else Prediction
+        return made(
+            inputs=names, classes=self.classes, logits=numbers, probabilities=self.probabilities(logits).numpy()
         )
 
     def score(self, images: ImageStore) -> np.ndarray:
@@ -212,8 +271,10 @@ class Classifier(FastRunner):
     def with_module(self, module: nn.Module) -> "Classifier":
         """This classifier's names and preprocessing round a retrained `module()`."""
         classes = self.classes if self.named else None
-        kept = {name: getattr(self, name) for name in ("name", "architecture", "files", "device", "seed")}
-        return Classifier(module, self.preprocess, classes, **kept)
+        return Classifier(module, self.preprocess, classes, outputs=self._output.reading, **self._kept())
+
+    def _kept(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("name", "architecture", "files", "device", "seed")}
 
     def run(self, module: nn.Module, pixels: Tensor) -> Tensor:
         """The logits of a `module()` copy, which may be in training."""
@@ -266,7 +327,8 @@ class Classifier(FastRunner):
             return None
         if not isinstance(getattr(self._model.get_submodule(last.name), "weight", None), nn.Parameter):
             return None  # pruned, normalised or packed: a new weight written there would not last
-        outputs, logits = two_sided(self.activations(self._probe(), last.name).flatten(1)), self.logits(self._probe())
+        outputs, logits = self.activations(self._probe(), last.name).flatten(1), self.logits(self._probe())
+        outputs = two_sided(outputs) if self.kind == "classes" else outputs
         same = outputs.shape == logits.shape and torch.allclose(outputs, logits, atol=1e-3 * float(logits.abs().max()))
         return last.name if same else None
 

@@ -12,12 +12,12 @@ from glassnet.models.classifier.devices import fast_paths, has_bfloat16
 from glassnet.models.classifier.fuse_bn import faster
 from glassnet.models.classifier.layers import collect, visiting
 from glassnet.models.classifier.logit_cache import LogitCache
-from glassnet.models.classifier.outputs import finite, unless_refused
+from glassnet.models.classifier.outputs import Output, finite, unless_refused
 from glassnet.models.classifier.patches import Original
 from glassnet.models.classifier.preprocess import Preprocess
 from glassnet.models.classifier.private_copy import Model
 from glassnet.models.classifier.probe import alike
-from glassnet.models.classifier.runner import Runner, once
+from glassnet.models.classifier.runner import Device, Runner, once
 from glassnet.models.classifier.targets import target_gradient
 from glassnet.models.classifier.winograd import Winograd
 
@@ -31,8 +31,8 @@ VARIANTS = 3  # batches of patched images run as one, since each is so little wo
 
 
 class FastRunner(Runner):
-    def __init__(self, model: Model, preprocess: Preprocess, device: str | torch.device | None, seed: int) -> None:
-        super().__init__(model, preprocess, device, seed)
+    def __init__(self, model: Model, preprocess: Preprocess, device: Device, seed: int, output: Output) -> None:
+        super().__init__(model, preprocess, device, seed, output)
         self._twins: dict[str, bool] = {}  # by layer: whether the fast twin computes the same there
         self._remembered: LogitCache | None = None
 

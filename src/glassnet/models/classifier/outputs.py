@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from traceback import walk_tb
 from typing import Any
 
@@ -12,6 +12,8 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from glassnet.core.errors import InputError
+from glassnet.data.dataset import Kind
+from glassnet.data.kinds import Question
 from glassnet.models.classifier.private_copy import Function
 
 SQUASHES: dict[str, Callable[[Tensor], Tensor]] = {
@@ -44,26 +46,29 @@ class _Squashes(TorchFunctionMode):
 class Output:
     """What a model's last step is, and so how to get logits from it."""
 
-    kind: str  # "logits", or a key of SQUASHES
+    kind: str = "logits"  # "logits", or a key of SQUASHES
     seen: bool = False  # its input can be caught, which is exact even where probabilities round to 0 or 1
+    reading: Kind | None = None  # what the outputs mean. None is classes, until the data says otherwise.
+    width: int | None = None  # of the scores, among several outputs
+    question: Question | None = None  # one of the outputs, as two classes
 
-    @classmethod
-    def learn(cls, model: nn.Module, inputs: Tensor) -> "Output":
+    def learn(self, model: nn.Module, inputs: Tensor) -> "Output":
         with torch.no_grad(), _Squashes() as squashes:
-            scores = _scores(model(inputs.clone()), len(inputs), inputs.device)
+            scores = _scores(model(inputs.clone()), len(inputs), inputs.device, self.width)
         if scores.isnan().any():
             raise InputError("The model returns NaN. Check its weights, and the mean and std given.")
-        found = cls(_kind_by_values(model, inputs, scores, curved=squashes.curved))
+        found = replace(self, width=scores.shape[1])
+        if self.reading == "regression":  # a number is what comes out, also of a sigmoid
+            return found
+        found = replace(found, kind=_kind_by_values(model, inputs, scores, curved=squashes.curved))
         if squashes.last is not None and squashes.last.numel() == scores.numel():
             before = squashes.last.reshape(scores.shape).float()
             matches = (k for k, squash in SQUASHES.items() if torch.allclose(squash(before), scores, atol=1e-4))
-            found = next((cls(kind, seen=True) for kind in matches), found)
+            found = next((replace(found, kind=kind, seen=True) for kind in matches), found)
+        if "softmax" in found.kind and self.reading == "multi-label":
+            raise InputError("The model ends in a softmax, so it gives one class an image, and not several labels.")
         if "sigmoid" in found.kind and scores.shape[1] > 1:
-            raise InputError(
-                f"The model ends in {scores.shape[1]} separate sigmoids, so it is a multi-label model, "
-                "which is "
-                "not supported. Audit one label at a time: wrap it so that it returns that column alone."
-            )
+            return replace(found, reading=self.reading or "multi-label")
         return found
 
     def logits(self, model: nn.Module, inputs: Tensor, rows: int | None = None) -> Tensor:
@@ -75,12 +80,14 @@ class Output:
             assert squashes.last is not None
             scores = squashes.last.reshape(rows, -1).float()
         else:
-            scores = _scores(model(inputs), rows, inputs.device)
+            scores = _scores(model(inputs), rows, inputs.device, self.width)
             if self.kind == "softmax":
                 scores = scores.clamp_min(TINY).log()
             elif self.kind == "sigmoid":
                 scores = scores.clamp_min(TINY).log() - (1 - scores).clamp_min(1e-8).log()
-        return two_sided(scores)
+        if asked := self.question:
+            return two_sided((scores[:, asked.column, None] - asked.cut) / asked.spread)
+        return two_sided(scores) if self.reading in (None, "classes") else scores
 
 
 @contextmanager
@@ -119,22 +126,22 @@ def _kind_by_values(model: nn.Module, inputs: Tensor, scores: Tensor, *, curved:
         return "sigmoid" if in_unit_range and any("sigmoid" in step for step in steps[-3:]) else "logits"
     return (
         "sigmoid"
-        if in_unit_range and (curved or isinstance(model, Function)) and _is_bounded(model, inputs)
+        if in_unit_range and (curved or isinstance(model, Function)) and _is_bounded(model, inputs, scores.shape[1])
         else "logits"
     )
 
 
-def _is_bounded(model: nn.Module, inputs: Tensor) -> bool:
+def _is_bounded(model: nn.Module, inputs: Tensor, width: int) -> bool:
     """Small logits may lie in 0..1 by chance. A probability stays there however wild the input."""
     for gain in (100, -100):
         with unless_refused(), torch.no_grad():
-            scores = _scores(model(inputs * gain), len(inputs), inputs.device)
+            scores = _scores(model(inputs * gain), len(inputs), inputs.device, width)
             if ((scores < 0) | (scores > 1.001)).any():
                 return False
     return True
 
 
-def _scores(output: Any, count: int, device: torch.device) -> Tensor:
+def _scores(output: Any, count: int, device: torch.device, width: int | None = None) -> Tensor:
     """The one N x K tensor in a model's output."""
     if isinstance(output, Mapping) and "logits" in output:
         output = output["logits"]
@@ -144,11 +151,21 @@ def _scores(output: Any, count: int, device: torch.device) -> Tensor:
         rows = [t for t in found if t.is_floating_point() and t.squeeze().ndim <= 1]
     if len(rows) == 2 and rows[0].shape == rows[1].shape:  # logits beside their own probabilities
         rows = [z for z, p in (rows, rows[::-1]) if _squashes_to(z.reshape(count, -1), p.reshape(count, -1))] or rows
+    if len(rows) > 1:  # logits beside features
+        rows = [t for t in rows if t.numel() == count * (width or 0)] or rows
     if len(rows) != 1:
+        if any(t.ndim > 2 and t.squeeze().ndim > 2 for t in found) or (
+            isinstance(output, list) and isinstance(output[0], Mapping)
+        ):
+            raise InputError(
+                "The model gives maps or boxes, as a segmenter or a detector does, and glassnet judges one answer an "
+                "image. In a file.py:factory, wrap it so that it returns each class's highest score (for maps, "
+                "out.amax((2, 3))), and add --outputs multi-label."
+            )
         shapes = ", ".join(str(tuple(t.shape)) for t in found) or f"a {type(output).__name__}"
         raise InputError(
             f"For {count} images the model returned {shapes}, and one tensor of class scores, shaped "
-            f"({count}, classes), was expected. Wrap the model so that it returns the scores alone."
+            f"({count}, classes), was expected. Give --classes, or wrap it so that it returns the scores alone."
         )
     return rows[0].reshape(count, -1).to(device, torch.float32)
 

@@ -29,6 +29,7 @@ from glassnet.models.classifier.private_copy import (
 from glassnet.models.classifier.probe import probe_pixels
 
 T = TypeVar("T")
+Device = str | torch.device | None
 
 
 class once(cached_property[T]):
@@ -47,8 +48,8 @@ class Runner:
     """The part of `Classifier` that knows nothing of classes, layers or speed. Threads take turns with it, since
     hooks are set on the one model."""
 
-    def __init__(self, model: Model, preprocess: Preprocess, device: str | torch.device | None, seed: int) -> None:
-        self.seed, self._draws = seed, True
+    def __init__(self, model: Model, preprocess: Preprocess, device: Device, seed: int, output: Output) -> None:
+        self.seed, self._draws, self._output = seed, True, output
         chosen = device not in (None, "auto")
         portable = isinstance(model, nn.Module) and not is_quantised(model)
         self.device = pick_device(device if chosen or portable else "cpu")
@@ -178,7 +179,7 @@ class Runner:
             settled = replace(preprocess, channels=channels)
             try:
                 probe = probe_pixels(channels, settled.frame.size).to(self.device)
-                return settled, Output.learn(self._model, settled(probe))
+                return settled, self._output.learn(self._model, settled(probe))
             except InputError:
                 raise
             except Exception as error:  # the user's own code may raise anything

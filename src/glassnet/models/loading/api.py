@@ -5,32 +5,39 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 import torch
 from torch import nn
 
-from glassnet.core.errors import InputError
+from glassnet.core.errors import InputError, choose
 from glassnet.core.files import PathLike
 from glassnet.core.randomness import seeded
+from glassnet.data.dataset import Kind
 from glassnet.models.classifier import Classifier, Preprocess
 from glassnet.models.classifier.devices import pick_device
+from glassnet.models.classifier.preprocess import likely_channels
 from glassnet.models.classifier.private_copy import Model, private_copy
 from glassnet.models.layers import Stack
+from glassnet.models.loading.checkpoints import read_weights
 from glassnet.models.loading.from_keras import adopt_keras, is_keras, read_keras
 from glassnet.models.loading.from_onnx import read_onnx
 from glassnet.models.loading.from_python import from_python
 from glassnet.models.loading.from_sequential import architecture_of, preprocess_for, stored_path
+from glassnet.models.loading.from_tflite import read_tflite
 from glassnet.models.loading.from_timm import from_timm
 from glassnet.models.loading.from_torchvision import from_torchvision
 from glassnet.models.loading.from_transformers import from_transformers
 from glassnet.models.loading.loaded_model import LoadedModel
-from glassnet.models.loading.model_file import FOREIGN, read_model_file
-from glassnet.models.loading.weights import load_weights, read_weights
+from glassnet.models.loading.model_file import FOREIGN, is_ours, read_model_file
+from glassnet.models.loading.recognition import recognised
+from glassnet.models.loading.weights import load_weights
 
 T = TypeVar("T")
-HUBS = {"timm": from_timm, "hf": from_transformers, "torchvision": from_torchvision}
+HUBS = {"timm": from_timm, "torchvision": from_torchvision}
+GRAPHS = {".onnx": read_onnx, ".tflite": read_tflite}  # by suffix: files that hold their own weights
+CHECKPOINTS = (".pt", ".pth", ".pt2", ".ckpt", ".bin", ".pkl", ".tar", ".torchscript", ".jit")
 
 
 def load(
@@ -42,6 +49,7 @@ def load(
     device: str | torch.device | None = None,
     seed: int = 0,
     trust_preprocess: bool = False,
+    outputs: Kind | None = None,
     **settings: Any,
 ) -> Classifier:
     """A classifier from a file of ours, `timm:NAME`, `hf:NAME`, `torchvision:NAME`, `file.py:factory`,
@@ -52,21 +60,30 @@ def load(
     `trust_preprocess`, labelled data is used to test it against other usual settings.
     """
     pick_device(device)  # a wrong name is told before any download
+    if outputs is not None:
+        choose(dict.fromkeys(get_args(Kind)), outputs, "kind of outputs")
     if isinstance(classes, str):
         raise InputError("classes is one string. Pass a list of names.")
     size = Preprocess(size=settings["size"]) if "size" in settings else preprocess
     name = os.fspath(model) if isinstance(model, str | os.PathLike) else None
     path = None if weights is None else Path(weights)
     with torch.inference_mode(False), seeded(seed):
-        loaded = _open(name, path, size.frame.size if size else None) if name is not None else _adopt(model, path)
+        loaded = (
+            _open(name, path, size.frame.size if size else None, classes) if name is not None else _adopt(model, path)
+        )
         if is_keras(loaded.model):  # from memory, or from file.py:factory
             loaded = adopt_keras(loaded.model)
-    came_with_weights = loaded.preprocess is not None and weights is None and preprocess is None and not settings
+    came_with_weights = loaded.preprocess and not (loaded.recognised or weights or preprocess or settings)
+    if loaded.preprocess and loaded.known:  # it has the model's own size already
+        loaded = replace(loaded, known={name: loaded.known[name] for name in ("layout", "channels")})
     if loaded.known.get("scale") == 255 and "scale" not in settings and not _is_plain(settings):
         raise InputError(
             "This model takes pixels in 0..255 and scales them itself, so a mean and std would be applied twice. Leave "
             "them out; or if they were applied in training too, give them with --scale 255 or --scale 1."
         )
+    retrained = (weights or loaded.recognised) and isinstance(loaded.model, nn.Module)
+    if retrained and loaded.preprocess and likely_channels(loaded.model)[0] == 1:  # type: ignore[arg-type]
+        loaded = replace(loaded, preprocess=in_grey(loaded.preprocess))
     if preprocess is None:
         settings = {
             **loaded.known,
@@ -85,10 +102,16 @@ def load(
         name=name,
         architecture=loaded.architecture,
         files=source_files(name, path),
+        outputs=outputs or loaded.outputs,
         unchecked=not (came_with_weights or trust_preprocess),
         device=device,
         seed=seed,
     )
+
+
+def in_grey(preprocess: Preprocess) -> Preprocess:
+    """A hub's colour settings, for weights that were trained on one channel."""
+    return replace(preprocess, channels=1, mean=float(np.mean(preprocess.mean)), std=float(np.mean(preprocess.std)))
 
 
 def _is_plain(settings: dict[str, Any]) -> bool:
@@ -112,8 +135,10 @@ def source_files(spec: str | None, weights: Path | None) -> list[object]:
     ]
 
 
-def _open(spec: str, weights: Path | None, size: tuple[int, int] | None) -> LoadedModel:
+def _open(spec: str, weights: Path | None, size: tuple[int, int] | None, classes: Sequence[str] | None) -> LoadedModel:
     prefix, _, name = spec.partition(":")
+    if prefix == "hf" and name:
+        return from_transformers(name, weights, classes)
     if prefix in HUBS and name:
         return HUBS[prefix](name, weights, size)
     if match := re.fullmatch(r"(.+\.py):(\w+)", spec):
@@ -125,10 +150,12 @@ def _open(spec: str, weights: Path | None, size: tuple[int, int] | None) -> Load
                 f"Both '{path}' and '{found[0]}' exist, and either could be meant. Name the second, or move it away."
             )
         path = found[0]
+    if os.path.isdir(path) and any(path.glob("*config.json")):  # noqa: PTH112
+        return from_transformers(spec, weights, classes)
     if not path.is_file():
         raise InputError(
             f"No such model file: '{spec}'. MODEL is a .safetensors file from `glassnet train`, timm:NAME, "
-            "hf:NAME, torchvision:NAME, file.py:factory, or a .keras or .onnx file."
+            "hf:NAME, torchvision:NAME, file.py:factory, a state dict, or a .keras, .h5, .onnx or .tflite file."
         )
     if path.suffix.lower() in (".keras", ".h5", ".hdf5"):
         loaded = read_keras(path)
@@ -137,12 +164,11 @@ def _open(spec: str, weights: Path | None, size: tuple[int, int] | None) -> Load
         return loaded
     if path.suffix == ".py":
         raise InputError(f"Name the function in '{spec}' that returns the model, as in '{spec}:build'.")
-    if path.suffix.lower() in (".pt", ".pth", ".ckpt", ".bin", ".pkl"):
-        read_weights(path)  # a whole pickled model gets its own advice
-        raise InputError(f"'{spec}' holds weights but no architecture. {FOREIGN}")
     if weights is not None:
         raise InputError(f"'{spec}' holds its own weights. Leave out --weights.")
-    return read_onnx(path) if path.suffix.lower() == ".onnx" else read_model_file(path)
+    if path.suffix.lower() in CHECKPOINTS or (path.suffix.lower() == ".safetensors" and not is_ours(path)):
+        return replace(_open(recognised(path, FOREIGN), path, size, classes), recognised=True)
+    return GRAPHS.get(path.suffix.lower(), read_model_file)(path)
 
 
 def _adopt(model: Any, weights: Path | None) -> LoadedModel:

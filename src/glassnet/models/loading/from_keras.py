@@ -1,20 +1,22 @@
 """A Keras 3 model, from a .keras file or from memory, on Keras's torch back end."""
 
 import copy
+import json
 import os
 import re
+import shutil
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
 
 from glassnet.core.errors import InputError, as_input_error, extra
-from glassnet.models.loading.loaded_model import LoadedModel, image_input
-
-CONVERT = "keras.saving.load_model(path).save('model.keras')"
+from glassnet.models.loading.loaded_model import LoadedModel, image_input, labels_beside, teachable
 
 
 class Tap(nn.Module):
@@ -57,7 +59,9 @@ class KerasModel(nn.Module):
 
     def forward(self, inputs: Tensor) -> Any:
         with sys.modules["keras"].device(str(inputs.device)):  # or it moves the inputs to the first GPU
-            return vars(self)["keras_model"](inputs, training=False)
+            model = vars(self)["keras_model"]
+            grey = [len(each.shape) for each in getattr(model, "inputs", None) or ()] == [3]
+            return model(inputs[..., 0] if grey else inputs, training=False)
 
 
 def _leaves(model: Any, above: str = "") -> list[tuple[str, Any]]:
@@ -77,15 +81,36 @@ def is_keras(model: Any) -> bool:
 
 def read_keras(path: Path) -> LoadedModel:
     """In safe mode, which refuses the layers that carry code."""
-    if path.suffix.lower() != ".keras":
-        raise InputError(
-            f"'{path}' is in Keras's old format, which can run code. Convert it where you trust it: {CONVERT}"
-        )
     keras = _on_torch(_imported())
     advice = "If it has a Lambda or a layer of your own, and you trust it, load it in a file.py:factory."
     with as_input_error(f"Cannot open '{path}' in Keras's safe mode", advice), keras.device("cpu"):
-        model = keras.saving.load_model(path, compile=False, safe_mode=True)
-    return _loaded(model)
+        old = path.suffix.lower() != ".keras"
+        model = _from_h5(keras, path) if old else keras.saving.load_model(path, compile=False, safe_mode=True)
+    loaded = _loaded(model)
+    classes = labels_beside(path, model.outputs[0].shape[-1]) if getattr(model, "outputs", None) else None
+    return replace(loaded, preprocess=teachable(path, loaded.known, classes), classes=classes)
+
+
+def _from_h5(keras: Any, path: Path) -> Any:
+    """Keras 2's format. Keras 3 knows neither the `groups` that it gave a depthwise layer, nor that a nested model
+    handed on its one output alone."""
+    import h5py
+
+    def modern(entry: dict[str, Any]) -> dict[str, Any]:
+        if entry.get("class_name") in ("Lambda", "TFOpLambda", "SlicingOpLambda"):
+            raise ValueError(f"it has a {entry['class_name']} layer")
+        if entry.get("class_name") == "DepthwiseConv2D":
+            entry["config"].pop("groups", None)
+        for ends in {"input_layers", "output_layers"} & entry.keys():
+            entry[ends] = entry[ends][0] if len(entry[ends]) == 1 else entry[ends]
+        return entry
+
+    with TemporaryDirectory() as folder:
+        with h5py.File(copied := shutil.copyfile(path, Path(folder, "model.h5")), "r+") as file:
+            if "model_config" not in file.attrs:
+                raise ValueError("it holds weights but no architecture")
+            file.attrs["model_config"] = json.dumps(json.loads(file.attrs["model_config"], object_hook=modern))
+        return keras.saving.load_model(copied, compile=False, safe_mode=True)
 
 
 def _imported() -> Any:
@@ -95,7 +120,7 @@ def _imported() -> Any:
     unset = "KERAS_BACKEND" not in os.environ
     os.environ.setdefault("KERAS_BACKEND", "torch")
     try:
-        return extra("keras", "keras", "Opening a .keras file")
+        return extra("keras", "keras", "Opening a Keras model")
     finally:
         if unset:
             del os.environ["KERAS_BACKEND"]

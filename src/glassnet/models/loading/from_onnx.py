@@ -1,5 +1,6 @@
 """An .onnx file, on onnxruntime. It shows no layers and no gradients."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 
 from glassnet.core.errors import InputError, as_input_error, extra, some
+from glassnet.models.loading.from_transformers import described
 from glassnet.models.loading.loaded_model import LoadedModel, image_input
 
 TYPES = {
@@ -42,8 +44,11 @@ def read_onnx(path: Path) -> LoadedModel:
 
     def onnx_model(pixels: Tensor) -> object:
         batch = (pixels.round().clamp(0, 255) if dtype == "uint8" else pixels).cpu().numpy().astype(dtype)
+        batch = batch[..., 0] if len(entry.shape) == 3 else batch
         parts = [run(batch[at : at + fixed]) for at in range(0, len(batch), fixed)] if fixed > 0 else [run(batch)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     known = image_input(entry.shape) | ({"scale": 255, "mean": 0, "std": 1} if dtype == "uint8" else {})
-    return LoadedModel(onnx_model, known=known)
+    if not (entry.name == "pixel_values" and path.with_name("config.json").is_file()):
+        return LoadedModel(onnx_model, known=known)
+    return replace(described(str(path.parent)), model=onnx_model, known=known)  # Optimum's export

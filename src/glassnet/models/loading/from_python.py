@@ -11,8 +11,9 @@ from typing import Any
 from torch import nn
 
 from glassnet.core.errors import InputError, closest, first_line
+from glassnet.models.loading.checkpoints import read_weights
 from glassnet.models.loading.loaded_model import LoadedModel
-from glassnet.models.loading.weights import load_weights, read_weights
+from glassnet.models.loading.weights import load_weights
 
 
 def from_python(path: Path, factory: str, weights: Path | None) -> LoadedModel:

@@ -9,8 +9,9 @@ from torch import nn
 
 from glassnet.core.errors import InputError, closest
 from glassnet.models.classifier import Preprocess
+from glassnet.models.loading.checkpoints import read_weights
 from glassnet.models.loading.loaded_model import LoadedModel, downloading
-from glassnet.models.loading.weights import load_weights, read_weights
+from glassnet.models.loading.weights import load_weights
 
 # timm's own classifiers are of ImageNet, name their labels, or have far more classes. Its other heads are projections.
 WIDEST_EMBEDDING = 4096

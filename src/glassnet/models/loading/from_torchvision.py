@@ -8,8 +8,9 @@ from torch import nn
 
 from glassnet.core.errors import InputError, choose, closest
 from glassnet.models.classifier import Preprocess
+from glassnet.models.loading.checkpoints import read_weights
 from glassnet.models.loading.loaded_model import LoadedModel, downloading
-from glassnet.models.loading.weights import load_weights, read_weights
+from glassnet.models.loading.weights import load_weights
 
 # Their pretrained weights expect an input rescaling that the bare constructors leave off.
 INCEPTIONS = ("googlenet", "inception_v3")

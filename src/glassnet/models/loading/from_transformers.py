@@ -1,7 +1,10 @@
 """hf:NAME, a Hugging Face image classifier or a local folder that holds one"""
 
-from collections.abc import Iterator, Mapping
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +13,18 @@ import torch
 from PIL import Image
 from torch import nn
 
-from glassnet.core.errors import InputError, some
+from glassnet.core.errors import InputError, extra, some
 from glassnet.core.randomness import generator
+from glassnet.data.dataset import Kind
 from glassnet.data.images.inputs import to_pixels
 from glassnet.models.classifier import Preprocess
+from glassnet.models.loading import zero_shot
+from glassnet.models.loading.checkpoints import read_weights
 from glassnet.models.loading.from_timm import preprocess_of
 from glassnet.models.loading.loaded_model import LoadedModel, downloading
-from glassnet.models.loading.weights import load_weights, read_weights
+from glassnet.models.loading.weights import load_weights
 
+PROBLEMS: dict[Any, Kind] = {"multi_label_classification": "multi-label", "regression": "regression"}
 # Their configs name further models, which would be fetched.
 WRAPPERS = ("timm_wrapper", "shieldgemma2")
 
@@ -38,23 +45,12 @@ def quiet_transformers() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def from_transformers(name: str, weights: Path | None, size: tuple[int, int] | None) -> LoadedModel:
-    from transformers import AutoConfig, AutoImageProcessor, AutoModelForImageClassification
+def described(name: str, config: Any = None) -> LoadedModel:
+    """All that the configs say: the preprocessing, the classes, and what the outputs are."""
+    from transformers import AutoConfig, AutoImageProcessor
 
     with quiet_transformers(), downloading(f"hf:{name}", "name a local folder"):
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-        if config.problem_type == "multi_label_classification":
-            raise InputError(
-                f"hf:{name} is a multi-label model, which is not supported. Use one with one label an image."
-            )
-        if config.problem_type == "regression":
-            raise InputError(f"hf:{name} predicts a number, not a class. Name an image classifier.")
-        if weights is None:
-            model, info = AutoModelForImageClassification.from_pretrained(
-                name, trust_remote_code=False, weights_only=True, dtype=torch.float32, output_loading_info=True
-            )
-        else:
-            model, info = _with_weights(config, weights)
+        config = config or AutoConfig.from_pretrained(name, trust_remote_code=False)
         try:
             if config.model_type == "timm_wrapper" and getattr(config, "pretrained_cfg", None):
                 preprocess: Preprocess | None = preprocess_of(config)
@@ -62,20 +58,83 @@ def from_transformers(name: str, weights: Path | None, size: tuple[int, int] | N
                 preprocess = _preprocess_of(AutoImageProcessor.from_pretrained(name, trust_remote_code=False))
         except (OSError, ValueError):  # it has no preprocessing config that ours can express, so the user is asked
             preprocess = None
-    if missing := sorted(key for key in info["missing_keys"] if not key.endswith("num_batches_tracked")):
+    classes, outputs = [config.id2label[i] for i in range(config.num_labels)], PROBLEMS.get(config.problem_type)
+    unnamed = (len(classes) == 1 and not outputs) or classes[:1] in ([], ["LABEL_0"])
+    return LoadedModel(nn.Identity(), preprocess, None if unnamed else classes, outputs=outputs)
+
+
+def from_transformers(name: str, weights: Path | None, classes: Sequence[str] | None) -> LoadedModel:
+    from transformers import AutoConfig
+
+    if Path(name, "adapter_config.json").is_file():
+        return _with_adapter(Path(name), weights)
+    with quiet_transformers(), downloading(f"hf:{name}", "name a local folder"):
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        built_as = "".join(config.architectures or ())
+        if re.search("Detection|Segmentation", built_as):
+            raise InputError(
+                f"hf:{name} is a detector or a segmenter ({built_as}), which is not supported. Name a classifier."
+            )
+        if config.model_type in zero_shot.TYPES and "Classification" not in built_as:
+            model = zero_shot.ZeroShot(name, classes)
+            if weights is not None:
+                load_weights(model, read_weights(weights), weights)
+            return replace(described(name, config), model=model, classes=classes, outputs=None)
+        model, missing = _pretrained(name, config) if weights is None else (_with_weights(config, weights), [])
+    loaded = _classifier(model, missing, name)
+    return replace(loaded, classes=None) if weights is not None and not Path(name).is_dir() else loaded
+
+
+def _pretrained(name: str, config: Any, *, other_head: bool = False) -> tuple[Any, list[str]]:
+    """The model, and the keys that it has no weights for."""
+    from transformers import AutoModelForImageClassification
+
+    safely: dict[str, Any] = {"trust_remote_code": False, "weights_only": True, "dtype": torch.float32}
+    model, info = AutoModelForImageClassification.from_pretrained(
+        name, config=config, ignore_mismatched_sizes=other_head, output_loading_info=True, **safely
+    )
+    missing = [*info["missing_keys"], *(each[0] for each in info["mismatched_keys"])]
+    return model, sorted(key for key in missing if not key.endswith("num_batches_tracked"))
+
+
+def _classifier(model: Any, missing: list[str], name: str) -> LoadedModel:
+    if missing:
         raise InputError(
-            f"{weights or name} has no weights for {some(missing, 3)}, so its answers would be random. "
+            f"{name} has no weights for {some(missing, 3)}, so its answers would be random. "
             "Use a model that was fine-tuned for image classification."
         )
-    classes = [model.config.id2label[i] for i in range(model.config.num_labels)]
-    unnamed = len(classes) == 1 or classes[0] == "LABEL_0" or (weights is not None and not Path(name).is_dir())
     architecture = {"kind": "hf", "config": model.config.to_json_string(use_diff=False)}
-    return LoadedModel(
-        model, preprocess, None if unnamed else classes, None if config.model_type in WRAPPERS else architecture
+    rebuilt = None if model.config.model_type in WRAPPERS else architecture
+    return replace(described(name, model.config), model=model, architecture=rebuilt)
+
+
+def _with_adapter(folder: Path, weights: Path | None) -> LoadedModel:
+    """A LoRA folder, merged into the base model that it names."""
+    from transformers import AutoConfig
+
+    peft = extra("peft", "lora", "Opening a LoRA adapter")
+    with quiet_transformers(), downloading(f"the base model of '{folder}'", "correct adapter_config.json"):
+        base = peft.PeftConfig.from_pretrained(str(folder)).base_model_name_or_path
+        own = (folder / "config.json").is_file()
+        config = AutoConfig.from_pretrained(str(folder) if own else base, trust_remote_code=False)
+        adapter = read_weights(min(folder.glob("adapter_model.*"), key=lambda file: file.suffix != ".safetensors"))
+        heads = [
+            value for key, value in adapter.items() if "classifier" in key and "lora_" not in key and value.ndim == 2
+        ]
+        if heads and not own:  # the base's names are of other classes
+            config.id2label = {i: f"LABEL_{i}" for i in range(len(heads[-1]))}
+        model, missing = _pretrained(base, config, other_head=bool(heads))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", message=".*missing adapter keys")
+            model = peft.PeftModel.from_pretrained(model, str(folder), torch_device="cpu").merge_and_unload()
+    model = model if weights is None else with_state(model, read_weights(weights), weights)
+    has_processor = (folder / "preprocessor_config.json").is_file()
+    return _classifier(
+        model, [key for key in missing if not (heads and "classifier" in key)], str(folder) if has_processor else base
     )
 
 
-def _with_weights(config: Any, path: Path) -> tuple[Any, dict[str, Any]]:
+def _with_weights(config: Any, path: Path) -> Any:
     from transformers import AutoModelForImageClassification
 
     state = read_weights(path)
@@ -83,7 +142,7 @@ def _with_weights(config: Any, path: Path) -> tuple[Any, dict[str, Any]]:
     if heads and len(heads[-1]) != config.num_labels:
         config.num_labels = len(heads[-1])
     model = AutoModelForImageClassification.from_config(config, trust_remote_code=False, dtype=torch.float32)
-    return with_state(model, state, path), {"missing_keys": []}
+    return with_state(model, state, path)
 
 
 def checkpoint_state(model: Any) -> dict[str, torch.Tensor]:

@@ -64,6 +64,7 @@ def save(clf: Classifier | Stack, path: PathLike) -> Path:
         "architecture": clf.architecture,
         "preprocess": asdict(clf.preprocess),
         "classes": clf.classes if clf.named else None,
+        **({} if clf.kind == "classes" else {"outputs": clf.kind}),
     }
     return write_model(path, header, clf.module())
 
@@ -97,9 +98,14 @@ def read_model_file(path: Path) -> LoadedModel:
             lambda: BUILDERS[architecture["kind"]](architecture),
             lambda built: built,
             renaming=_is_transformers(architecture),
+            slack=MOST_DERIVED // 8 * (architecture["kind"] in ("timm", "torchvision")),
         )
         return LoadedModel(
-            model, header["preprocess"] and Preprocess.saved(header["preprocess"]), header["classes"], architecture
+            model,
+            header["preprocess"] and Preprocess.saved(header["preprocess"]),
+            header["classes"],
+            architecture,
+            outputs=header.get("outputs"),
         )
 
 
@@ -112,6 +118,11 @@ def read_stack(path: Path, kind: type[S]) -> tuple[S, dict[str, Any]] | None:
         if not architecture or architecture["kind"] != KIND:
             return None
         return restore(path, lambda: build_stack(architecture, kind), lambda built: built), architecture
+
+
+def is_ours(path: Path) -> bool:
+    with reading(path), safe_open(path, framework="pt") as file:
+        return KEY in (file.metadata() or {})
 
 
 def task_of(path: Path) -> str:
@@ -134,8 +145,11 @@ def read_header(path: Path) -> dict[str, Any]:
     return header
 
 
-def restore(path: Path, build: Callable[[], T], module_of: Callable[[T], nn.Module], *, renaming: bool = False) -> T:
-    """What `build` makes, holding the file's weights. With `renaming` it is a transformers model."""
+def restore(
+    path: Path, build: Callable[[], T], module_of: Callable[[T], nn.Module], *, renaming: bool = False, slack: int = 0
+) -> T:
+    """What `build` makes, holding the file's weights. With `renaming` it is a transformers model. It may have `slack`
+    more parameters, which the weights then replace: a head, or two channels."""
     weights = safetensors.torch.load_file(path)
     with (
         torch.device("meta"),
@@ -144,7 +158,7 @@ def restore(path: Path, build: Callable[[], T], module_of: Callable[[T], nn.Modu
         outline = module_of(build())
     wanted, derived = (sum(part.numel() for part in parts) for parts in (outline.parameters(), outline.buffers()))
     held = sum(tensor.numel() for tensor in weights.values())
-    if wanted > held or derived > held + MOST_DERIVED:
+    if wanted > held + slack or derived > held + MOST_DERIVED:
         raise ValueError("its architecture is larger than its weights")
     with torch.inference_mode(False), seeded(0):
         built = build()

@@ -1,5 +1,7 @@
 """Fitting a last layer to fixed features, which takes seconds."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -13,11 +15,17 @@ def drift(changes: Tensor) -> Tensor:
 
 
 def fit_head(
-    head: nn.Module, features: Tensor, labels: Tensor, *, penalty: float = 10.0, ignored: Tensor | None = None
+    head: nn.Module,
+    features: Tensor,
+    labels: Tensor,
+    *,
+    penalty: float = 10.0,
+    ignored: Tensor | None = None,
+    loss: Callable[[Tensor, Tensor], Tensor] | None = None,
 ) -> None:
     """Set a dense (or 1 x 1 convolutional) layer to the ridge logistic regression of labels on features.
 
-    `ignored` holds changes of the features that should not move the logits.
+    `ignored` holds changes of the features that should not move the logits. `loss` is for outputs that are no classes.
     """
     weight, bias = head.weight, head.bias
     assert isinstance(weight, Tensor) and isinstance(bias, Tensor | None)
@@ -34,8 +42,9 @@ def fit_head(
 
     def objective() -> Tensor:
         solver.zero_grad()
-        logits = two_sided(standard @ w.T + b)
-        total = (F.cross_entropy(logits, labels, reduction="sum") + penalty / 2 * w.square().sum()) / len(labels)
+        outputs = standard @ w.T + b
+        fit = loss(outputs, labels) if loss else F.cross_entropy(two_sided(outputs), labels)
+        total = fit + penalty / 2 * w.square().sum() / len(labels)
         if changes is not None:
             total = total + drift(two_sided(changes @ w.T))
         total.backward()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from math import ceil
 
 from torch import Tensor
+from torch.nn import functional as F
 
 from glassnet.core.progress import note
 
@@ -23,3 +24,10 @@ def every_tenth(epochs: int) -> Callable[[int, dict[str, float]], None]:
     return lambda epoch, scores: (
         None if (epochs - epoch) % ceil(epochs / 10) else note(progress_line(epoch, epochs, scores))
     )
+
+
+def known_loss(kind: str, outputs: Tensor, targets: Tensor) -> Tensor:
+    """The mean over the targets that are known."""
+    measure = F.binary_cross_entropy_with_logits if kind == "multi-label" else F.mse_loss
+    known = targets.isfinite()
+    return (measure(outputs, targets.nan_to_num(), reduction="none") * known).sum() / known.sum().clamp_min(1)

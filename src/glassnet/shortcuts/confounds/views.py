@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from glassnet.data import Dataset
-from glassnet.data.images.photos import FORMATS, open_photo
+from glassnet.data.images.photos import FORMATS, open_photo, opened
 from glassnet.data.images.store import read_each
 
 SIDE = 40  # of the thumbnail
@@ -74,7 +74,7 @@ def file_facts(source: object, photo: Image.Image) -> np.ndarray:
     facts = [long, len(photo.getbands()), *(abs(long / shape - short) < 1 for shape in SHAPES)]
     header = [0.0] * 5
     if isinstance(source, Path):
-        with Image.open(source) as stored:
+        with opened(source) as stored:
             tables = getattr(stored, "quantization", {}).values()
             kind = FORMATS.index(stored.format) if stored.format in FORMATS else 0
             header = [

@@ -14,8 +14,10 @@ from glassnet.core.progress import note
 from glassnet.data import Data, Dataset, ImageStore, read_data
 from glassnet.data.holdout import hold_out, hold_out_images, scored_or_held_out
 from glassnet.data.images.store import announce_skipped
+from glassnet.data.kinds import Question
 from glassnet.models.classifier import Classifier
 from glassnet.models.classifier.class_order import match_classes
+from glassnet.models.classifier.output_order import match_kinds
 from glassnet.models.layers import Stack
 from glassnet.models.loading import as_classifier
 from glassnet.models.training.augment import AUGMENTATIONS
@@ -28,11 +30,12 @@ from glassnet.shortcuts.diagnosis import Diagnosis
 from glassnet.shortcuts.pool import Pool, drawing_order
 from glassnet.shortcuts.reliance import measure_reliance
 from glassnet.shortcuts.repair.missing_data import images_to_collect
+from glassnet.shortcuts.repair.multi_output import repair_each
 from glassnet.shortcuts.repair.on_new_images import adapt
 from glassnet.shortcuts.repair.result import Repair, compare, unchanged
 from glassnet.shortcuts.repair.retraining import Retraining
 from glassnet.shortcuts.shift import Shift
-from glassnet.shortcuts.shift.new_images import Labels
+from glassnet.shortcuts.shift.new_images import Labels, for_question
 from glassnet.shortcuts.swap import Swaps, swap_test, trials_for
 
 FEWEST = 10  # images of each class
@@ -86,24 +89,29 @@ def repair(
         )
     if clf.summary().parameters == 0:
         raise Unsupported("This model shows no weights, so it cannot be repaired. Pass the nn.Module itself.")
-    dataset = match_classes(clf, read_data(data, masks=masks, mask_values=mask_values))
-    _require_every_class(dataset)
+    clf, whole = match_kinds(clf, read_data(data, masks=masks, mask_values=mask_values))
     limit = max_cost / 100 if max_cost >= 1 else max_cost
     kinds = tuple(kind for kind in AUGMENTATIONS if ALTERS[kind].isdisjoint(allowed))
 
     def lacking(survey: Survey) -> str:
         return images_to_collect(survey, allowed, str(clf.device), words=words)
 
-    with torch.inference_mode(False):
+    def of_classes(clf: Classifier, question: Question | None = None) -> Repair:
+        dataset = question.of(whole) if question else match_classes(clf, whole)
+        _require_every_class(dataset)
         if new is None:
             diagnosis = Diagnosis(Pool.draw(dataset, clf, seed=seed), Survey.of(dataset, seed=seed), edits)
             return _by_edits(diagnosis, dataset, allowed, limit, kinds, lacking(diagnosis.survey), thorough)
-        shift = Shift.of(clf, dataset, new, labels, seed=seed, teacher=teacher, thorough=thorough)
+        there = for_question(new, labels, whole, question) if question else (new, labels)
+        shift = Shift.of(clf, dataset, *there, seed=seed, teacher=teacher, thorough=thorough)
         announce_skipped(shift.new.data.skipped)
         result = adapt(shift, limit, kinds)
-    if result.status == "failed" and not shift.labelled.any():
-        return replace(result, summary=f"{result.summary} {lacking(Survey.of(dataset, seed=seed))}".strip())
-    return result
+        if result.status == "failed" and not shift.labelled.any():
+            return replace(result, summary=f"{result.summary} {lacking(Survey.of(dataset, seed=seed))}".strip())
+        return result
+
+    with torch.inference_mode(False):
+        return of_classes(clf) if clf.kind == "classes" else repair_each(clf, whole, of_classes, limit, seed)
 
 
 def _by_edits(

@@ -110,7 +110,7 @@ def _deep_enough(student: Student) -> Candidate:
     shallow = student.last_layer()
     skill = (np.mean(shallow.held_out == lessons) - chance) / (1 - chance)
     promising = skill < FOLLOWS_IF_LARGE and _lags(shift, shallow) if is_large(clf) else skill < FOLLOWS
-    if not promising and not shift.thorough:
+    if clf.last_layer_only or not (promising or shift.thorough):
         return shallow
     note("Training every layer, to see whether that does better than the last alone.")
     try:

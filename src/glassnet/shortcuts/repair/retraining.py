@@ -50,7 +50,7 @@ class Retraining:
         steps = [("fine-tuned", True, min(seen, FINE_TUNING_SEEN)), ("retrained", False, seen)]
         if is_large(clf) and len(self.fitting) < RETRAIN_FROM:
             steps.pop()
-        for name, gentle, count in steps:
+        for name, gentle, count in [] if clf.last_layer_only else steps:
             trained = copy.deepcopy(module)
             try:
                 self._train(trained, count, gentle=gentle)

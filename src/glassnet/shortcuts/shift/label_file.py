@@ -9,7 +9,8 @@ from pathlib import Path
 
 from glassnet.core.errors import InputError
 from glassnet.core.files import write_text
-from glassnet.data.images.manifest import IMAGE, LABEL
+from glassnet.data.images.label_columns import LABEL
+from glassnet.data.images.manifest import IMAGE
 from glassnet.data.labels import plain
 from glassnet.data.tables.sheets import all_rows
 from glassnet.data.tables.table import Table, read_table
@@ -36,6 +37,12 @@ class LabelFile:
         return [
             Row(line, from_cell(image).replace("\\", "/"), from_cell(label)) for line, image, label in cells if image
         ]
+
+    def filled(self, outputs: Sequence[str]) -> str:
+        """The columns of these outputs, or else that of the labels, as a target; empty if there are none."""
+        table = self._table()
+        headers = list(filter(None, map(table.find, outputs))) or [table.find(*LABEL) or ""]
+        return ",".join(name for name in headers if any(table.columns.get(name, ())))
 
     def file_of(self, row: Row) -> Path:
         return self.path.parent / row.image

@@ -17,8 +17,9 @@ from glassnet.data.images.adapters import is_foreign
 from glassnet.data.images.folders import all_files, counted
 from glassnet.data.images.inputs import list_images
 from glassnet.data.images.layout import by_folders
-from glassnet.data.images.manifest import is_manifest
+from glassnet.data.images.manifest import is_manifest, read_manifest
 from glassnet.data.images.photos import SUFFIXES
+from glassnet.data.kinds import Question, as_kind
 from glassnet.data.labels import WHOLE, ClassIndex
 from glassnet.data.splits import UNSPLIT
 from glassnet.data.tables.table import TABLE_SUFFIXES
@@ -50,11 +51,33 @@ def read_new(new: Any, labels: Labels | None, classes: Sequence[str], *, channel
         data = replace(given, labels=known[given.labels], splits=np.full(len(given), UNSPLIT))
     else:
         data = _unlabelled("the new images", list_images(new, channels=channels))
-    data = replace(data, classes=tuple(classes), masks=None, columns={})
+    data = replace(data, classes=tuple(classes), masks=None, patients=None, columns={})
     data = data if labels is None else _labelled(data, labels, index)
     passed = f" Passed over: {'; '.join(data.passed_over)}." * bool(data.passed_over)
     note(f"Found {len(data):,} new images, {(data.labels != UNLABELLED).sum():,} of them labelled.{passed}")
     return data
+
+
+def for_question(new: Any, labels: Labels | None, data: Dataset, question: Question) -> tuple[Any, Labels | None]:
+    """`new` and `labels` as one output of a multi-label or regression model sees them. A dictionary gives each image
+    its labels' names, or its number."""
+    if isinstance(labels, Mapping):
+        present = data.kind == "multi-label"
+        above = {
+            k: question.name in np.ravel(v) if present else np.ravel(v)[question.column] > question.cut
+            for k, v in labels.items()
+        }
+        return new, {path: question.classes[int(each)] for path, each in above.items()}
+    is_table = isinstance(new, str | os.PathLike) and Path(new).suffix.lower() in TABLE_SUFFIXES
+    if is_table:
+        new, labels = [Path(new).parent / row.image for row in LabelFile(Path(new)).rows()], labels or new
+    if labels is None or not (named := LabelFile(Path(labels)).filled(data.classes)):
+        return new, None
+    given = as_kind(read_manifest(Path(labels), target=named), data.kind)
+    if question.name not in given.classes and len(data.classes) > 1:
+        return new, None
+    known = replace(question, column=given.classes.index(question.name) if len(given.classes) > 1 else 0).of(given)
+    return new, {str(path): known.classes[label] for path, label in zip(known.sources, known.labels, strict=True)}
 
 
 def _is_pair(new: Any) -> bool:

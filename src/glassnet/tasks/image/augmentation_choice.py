@@ -1,7 +1,8 @@
 """Which augmentations suit the data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from glassnet.core.intervals import proportion
 from glassnet.core.progress import note
 from glassnet.data import ImageStore
 from glassnet.data.images.store import chunks
+from glassnet.data.kinds import questions
 from glassnet.models.classifier import Classifier
 from glassnet.models.training.augment import AUGMENTATIONS, move
 from glassnet.models.training.history import History
@@ -30,10 +32,10 @@ def with_fitting_augmentation(
     """Training is tried again without each augmentation that may change the label, and the hold-out chooses."""
     kinds = list(AUGMENTATIONS)
     for kind, is_doubtful in DOUBTS.items():
-        clf = model.classifier(device)
-        if proportion(clf.score(choosing).argmax(1) != choosing.data.labels).high < MISTAKES or history.interrupted:
-            break
-        if is_doubtful(clf, images, choosing):
+        if not history.interrupted and any(
+            _errs(clf, held) and is_doubtful(clf, shown, held)
+            for clf, shown, held in _as_classes(model.classifier(device), images, choosing)
+        ):
             note(f"{kind.capitalize()} the images may change their label. Training again without it.")
             other, again = learned(fewer := [each for each in kinds if each != kind])
             spent = {"seconds": history.seconds + again.seconds, "interrupted": again.interrupted}
@@ -42,6 +44,22 @@ def with_fitting_augmentation(
             note(f"Keeping the model {'with' if kind in kinds else 'without'} {kind}.")
             history = replace(history, **spent)  # type: ignore[arg-type]
     return model, history
+
+
+def _errs(clf: Classifier, choosing: ImageStore) -> bool:
+    """A number may be far off, and still on the right side of its median."""
+    wrong = clf.score(choosing).argmax(1) != choosing.data.labels
+    return bool(clf.question and clf.question.cut) or proportion(wrong).high >= MISTAKES
+
+
+def _as_classes(clf: Classifier, *stores: ImageStore) -> Iterator[tuple[Any, ...]]:
+    if clf.kind == "classes":
+        yield clf, *stores
+        return
+    for question in questions(stores[0].data):
+        known = [store[np.isfinite(store.data.truths[:, question.column])] for store in stores]
+        if all(map(len, known)):
+            yield clf.asked(question), *(replace(store, data=question.of(store.data)) for store in known)
 
 
 def _brightness_tells(_: Classifier, images: ImageStore, _choosing: ImageStore) -> bool:

@@ -11,6 +11,7 @@ from glassnet.data import Data, ImageStore, read_data
 from glassnet.data.images.store import announce_skipped
 from glassnet.models.classifier import Classifier
 from glassnet.models.classifier.class_order import match_classes
+from glassnet.models.classifier.output_order import match_kinds
 from glassnet.render.text import TextResult, aligned
 
 SHOWN = 15  # classes, in the text
@@ -119,8 +120,15 @@ class Evaluation(TextResult):
         )
 
 
-def evaluate(clf: Classifier, data: Data) -> Evaluation:
-    """Accuracy on the data's `test` split, else its `val` split, else all of it."""
+def evaluate(clf: Classifier, data: Data) -> Any:
+    """The scores on the data's `test` split, else its `val` split, else all of it."""
+    clf, data = match_kinds(clf, read_data(data))
+    if clf.kind != "classes":
+        from glassnet.tasks.image.multi_output import OutputScores
+
+        images = ImageStore.of(data.scored(), clf.frame)
+        announce_skipped(images.data.skipped)
+        return OutputScores.of(images.data, clf.score(images), np.ma.masked_invalid(data.truths).mean(0).filled(0))
     images = scored_images(clf, data)
     scored = images.data
     return Evaluation.of(scored.classes, scored.labels, clf.score(images), scored.split_names(), scored.skipped)

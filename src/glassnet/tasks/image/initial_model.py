@@ -1,21 +1,26 @@
 """The network and preprocessing that image training starts from."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional as F
 
 from glassnet.core.errors import InputError
 from glassnet.data import Dataset, ImageStore
+from glassnet.data.dataset import Kind
 from glassnet.data.images.photos import Unreadable, bits_used, open_photo
 from glassnet.models.classifier import Classifier, Preprocess
 from glassnet.models.loading import from_timm
 from glassnet.models.nets import NETS
 from glassnet.models.nets.dense import hidden_sizes
 from glassnet.models.training.head import fit_head
+from glassnet.models.training.scores import known_loss
 
 SAMPLE = 500  # images that settle the size, channels, mean and std
 HEAD_IMAGES = 20_000
@@ -28,10 +33,33 @@ class Start:
     preprocess: Preprocess
     classes: tuple[str, ...]
     architecture: dict[str, Any]
+    kind: Kind = "classes"
+    scaling: tuple[np.ndarray, np.ndarray] | None = None  # the mean and spread of numbers, which are learned without
 
     def classifier(self, device: torch.device) -> Classifier:
-        return Classifier(
-            self.module, self.preprocess, self.classes, name=self.name, architecture=self.architecture, device=device
+        kept: dict[str, Any] = {"name": self.name, "architecture": self.architecture, "device": device}
+        outputs = None if self.kind == "classes" else self.kind
+        clf = Classifier(self.module, self.preprocess, self.classes, outputs=outputs, **kept)
+        if self.scaling is None:
+            return clf
+        if clf.head is None:
+            raise InputError(f"{self.name} does not end in one dense layer, so it cannot give numbers. Take another.")
+        module, (mean, spread) = clf.module(), (torch.from_numpy(each).float() for each in self.scaling)
+        for name, values in module.get_submodule(clf.head).named_parameters():
+            values.data = values.data * spread.view(-1, *[1] * (values.ndim - 1)) + (mean if name == "bias" else 0)
+        return clf.with_module(module)
+
+    def truths(self, data: Dataset) -> torch.Tensor:
+        if self.kind == "classes":
+            return torch.from_numpy(data.labels)
+        mean, spread = self.scaling or (0, 1)
+        return torch.from_numpy((data.truths - mean) / spread).float()
+
+    def loss(self, smoothing: float = 0) -> Callable[[torch.Tensor, torch.Tensor], torch.Tensor]:
+        return (
+            partial(F.cross_entropy, label_smoothing=smoothing)
+            if self.kind == "classes"
+            else partial(known_loss, self.kind)
         )
 
     def fit_head(self, images: ImageStore, device: torch.device) -> None:
@@ -40,7 +68,10 @@ class Start:
         if clf.head is not None:
             batches = images.batches(clf.batch_size, "Fitting the last layer")
             features = torch.cat([clf.activations(pixels, clf.head, entering=True) for _, pixels in batches])
-            fit_head(self.module.get_submodule(clf.head), features, torch.from_numpy(images.data.labels))
+            loss = None if self.kind == "classes" else self.loss()
+            penalty = {"classes": 10.0, "multi-label": 100 / len(self.classes), "regression": features[0].numel()}
+            head = self.module.get_submodule(clf.head)
+            fit_head(head, features, self.truths(images.data), penalty=penalty[self.kind], loss=loss)
 
 
 def start_from_timm(net: str, data: Dataset, size: int | tuple[int, int] | None) -> Start:

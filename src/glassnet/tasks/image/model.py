@@ -13,7 +13,7 @@ from glassnet.data.images.inputs import readable_files
 from glassnet.models.classifier import Classifier
 from glassnet.models.prediction import Prediction
 from glassnet.models.summary import Summary
-from glassnet.tasks.image.evaluation import Evaluation, evaluate
+from glassnet.tasks.image.evaluation import evaluate
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class ImageModel:
         self.clf.announce()
         return self.clf.predict(files)
 
-    def evaluate(self, data: Data, *, target: str | None = None) -> Evaluation:
+    def evaluate(self, data: Data, *, target: str | None = None) -> Any:
         return evaluate(self.clf, read_data(data, target=target))
 
     def explain(
