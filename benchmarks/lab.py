@@ -27,10 +27,11 @@ def main():
     command = [sys.executable, "-m", "glassnet", "lab", given.model, "--port", "0", "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            connection = http.client.HTTPConnection(urlsplit(re.search(r"http\S+", server.stdout.readline())[0]).netloc)
+            url = urlsplit(re.search(r"http\S+", server.stdout.readline())[0])
+            connection = http.client.HTTPConnection(url.netloc)
 
             def ask(path, body):
-                connection.request("POST", path, body, {"Content-Type": "application/json"})
+                connection.request("POST", f"{path}?{url.query}", body, {"Content-Type": "application/json"})
                 return json.loads(connection.getresponse().read())
 
             def through_the_api():

@@ -13,7 +13,7 @@ from samples import write_image
 import glassnet as gn
 from glassnet.data import Frame, ImageStore
 from glassnet.data.holdout import hold_out_images
-from glassnet.data.images.photos import open_photo
+from glassnet.data.images.photos import bits_used, open_photo
 
 COLOURS = {"blue": (0, 0, 200), "red": (200, 0, 0)}
 LABELS = ["red", "blue", "blue"] * 2
@@ -58,6 +58,7 @@ def test_parquet_shards_with_their_names_of_classes(tmp_path):
             tmp_path / f"data/{name}.parquet"
         )
     assert is_read_right(data := gn.read_data(tmp_path), 18) and data.split_names() == "train + val"
+    assert data.classes == ("red", "blue")
     assert is_read_right(gn.read_data(tmp_path / "data/validation-0.parquet"))
 
 
@@ -90,6 +91,11 @@ def test_a_colour_tiff_of_floats(tmp_path, planar):
     stored = values if planar == "contig" else values.transpose(2, 0, 1)
     tifffile.imwrite(tmp_path / "a.tif", stored, photometric="rgb", planarconfig=planar)
     assert np.array_equal(open_photo(tmp_path / "a.tif"), np.rint(values * 255))
+
+
+def test_twelve_bits_in_a_colour_tiff(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.full((4, 4, 3), 2048, np.uint16), photometric="rgb")
+    assert bits_used([tmp_path / "a.tif"]) == 12 and np.asarray(open_photo(tmp_path / "a.tif", 12)).max() == 128
 
 
 def dicom(path, values, photometric="MONOCHROME2", bits=12, **tags):

@@ -12,11 +12,11 @@ def serving():
     @contextmanager
     def start(subject=None, app=None):
         with listen(0) as listener:
-            server = server_for(app or create_app(subject))
+            server = server_for(app := app or create_app(subject))
             thread = threading.Thread(target=server.run, args=[[listener]])
             thread.start()
             try:
-                yield address(listener)
+                yield address(app, listener)
             finally:
                 server.should_exit = True
                 thread.join()

@@ -17,7 +17,8 @@ from glassnet.lab import Subject, built_in, listen
 def send(url, path, content=None, *, method="POST", **headers):
     connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
     body = content if isinstance(content, bytes) else json.dumps(content or {})
-    connection.request(method, path, body, {"Content-Type": "application/json", **headers})
+    token = f"token {url.partition('token=')[2]}"
+    connection.request(method, path, body, {"Content-Type": "application/json", "Authorization": token, **headers})
     with connection.getresponse() as response:
         text = response.read()
     connection.close()
@@ -38,12 +39,14 @@ def url(serving, digits_model):
 
 def test_only_its_own_page_is_answered(url):
     assert url.startswith("http://127.0.0.1:")
-    assert send(url, "/", method="GET")[0] == send(url, "/api/models", Origin=url[:-1])[0] == 200
+    assert send(url, "/", method="GET")[0] == send(url, "/api/models", Origin=url.partition("/?")[0])[0] == 200
     for headers in (
         {"Host": "lab.example"},
         {"Host": "127.0.0.1.example"},
         {"Origin": "http://localhost:1"},
         {"Origin": "null"},
+        {"Authorization": "token guessed"},
+        {"Authorization": ""},
     ):
         assert send(url, "/api/models", **headers)[0] == 403
     for path in ("/../app.py", "/%2e%2e/app.py", "/static/main.js", "/docs"):
@@ -70,10 +73,10 @@ def test_the_gallery_starts_with_the_mistakes(url, digits_model):
     [
         ("models/own/photos", b"no picture", "not an image"),
         ("inspect/predict", {"model": "own", "photo": "../secret.png"}, "no longer has this photo"),
-        ("network", {"points": [[0, 0, 0], [1, 1, 1]], "hidden": [9]}, "less than or equal to 8"),
+        ("network", {"points": [[0, 0, 0], [1, 1, 1]], "hidden": [9]}, "may be 8 at most"),
         ("network", {"points": [[0, 0, 0]], "hidden": []}, "both colours"),
-        ("neuron", b'{"weights": [NaN, 1], "bias": 0, "activation": "step"}', "finite"),
-        ("break/attack", {"model": "own", "photo": "0", "levels": 65}, "less than or equal to 64"),
+        ("neuron", b'{"weights": [NaN, 1], "bias": 0, "activation": "step"}', "weights is not valid"),
+        ("break/attack", {"model": "own", "photo": "0", "levels": 65}, "may be 64 at most"),
     ],
 )
 def test_bad_input_gets_a_sentence(url, path, content, message):
@@ -90,7 +93,7 @@ def test_a_job_blocks_no_other_request_and_can_be_cancelled(serving):
     entered, release, calls = threading.Event(), threading.Event(), []
 
     def model(pixels):
-        if threading.current_thread().name.startswith("ThreadPoolExecutor") and len(pixels) > 4:
+        if len(pixels) > 4:
             calls.append(entered.set() or release.wait(30))
         return torch.stack([pixels.mean((1, 2, 3)), 1 - pixels.mean((1, 2, 3))], dim=1).detach() * 3
 
@@ -124,3 +127,32 @@ def test_a_built_in_model_is_made_once_and_again_if_its_file_is_damaged(digits_m
     assert get() == get() and len(made) == 1
     next(tmp_path.glob("lab/*")).write_bytes(b"damaged")
     assert get() == get() and len(made) == 2
+
+
+def test_a_busy_tab_takes_nothing_from_a_quiet_one(url):
+    design = {"points": [[0, 0, 0], [1, 1, 1]], "hidden": []}
+    quiet = send(url, "/api/network", design, **{"X-Tab": "quiet"})[1]["network"]
+    for _ in range(70):
+        send(url, "/api/network", design, **{"X-Tab": "busy"})
+    assert send(url, f"/api/network/{quiet}/train", {"learning_rate": 0.1})[0] == 200
+
+
+@pytest.mark.parametrize("gate", ["AND", "OR", "NAND", "NOR", "XOR"])
+def test_each_update_corrects_a_row_that_the_table_shows_as_wrong(url, gate):
+    lesson, unit = send(url, f"/api/neuron/perceptron/{gate}")[1], {"weights": [0, 0], "bias": 0, "activation": "step"}
+    for update in lesson["updates"]:
+        shown = send(url, "/api/neuron", unit)[1]
+        assert shown["gate"] != gate
+        assert next(row["fires"] for row in shown["table"] if row["inputs"] == update["inputs"]) != update["truth"]
+        unit |= {"weights": update["weights"], "bias": update["bias"]}
+    assert (send(url, "/api/neuron", unit)[1]["gate"] == gate) == (gate != "XOR")
+
+
+def test_a_step_follows_from_its_delta_and_the_suggested_spiral_is_learned(url):
+    points = send(url, "/api/network/shapes/spiral")[1]
+    name = send(url, "/api/network", {"points": points, "hidden": [8, 8, 8]})[1]["network"]
+    for _ in range(6):
+        scores = send(url, f"/api/network/{name}/train", {"learning_rate": 0.01, "epochs": 50})[1]["scores"]
+    assert scores["training"]["accuracy"] > 0.98
+    last = send(url, f"/api/network/{name}/update", {"learning_rate": 0.5})[1]["trace"]["layers"][-1]
+    assert last["new_biases"][0] - last["biases"][0] == pytest.approx(-0.5 * last["sum_gradients"][0][0], rel=0.01)

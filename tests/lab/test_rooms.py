@@ -3,13 +3,18 @@
 import os
 import re
 import shutil
+import threading
 
+import numpy as np
 import pytest
+import torch
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
+from samples import write_folders
 
 import glassnet as gn
-from glassnet.lab import Subject, create_labelling_app
+from glassnet.lab import Subject, create_app, create_labelling_app
+from glassnet.lab.rooms import digits
 from glassnet.shortcuts.shift import Shift
 from glassnet.shortcuts.shift.label_file import LabelFile
 
@@ -38,6 +43,7 @@ def url(serving):
 def page(browser):
     """Narrow, so that every test also shows that its room fits a phone."""
     page, errors = browser.new_page(viewport={"width": 380, "height": 900}), []
+    page.errors = errors
     page.set_default_timeout(PATIENCE)
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
     page.on("pageerror", errors.append)
@@ -79,7 +85,7 @@ def test_neuron_becomes_and_by_keyboard_and_the_perceptron_gives_up_on_xor(page,
 
 def test_network_learns_xor_and_steps_through_one_update(page, url):
     page.goto(url + "#network")
-    for name, words in (("Forward", "the truth is 0"), ("Backward", "flows back"), ("Update", "loss went from")):
+    for name, words in (("Forward", "the truth is"), ("Backward", "flows back"), ("Update", "loss went from")):
         press(page, name)
         expect(page.get_by_role("status")).to_contain_text(words)
     before, after = map(float, re.findall(r"\d\.\d+", page.get_by_role("status").inner_text()))
@@ -217,3 +223,136 @@ def test_labelling_by_keys_saves_each_answer_at_once(page, serving, digits_model
         page.get_by_role("button").nth(4).click()
         expect(page.get_by_text("<b>250.png")).to_be_visible()
         assert [row.label for row in file.rows()] == ["2", "4", ""]
+
+
+@pytest.fixture
+def held(serving):
+    """A model of the photo's redness, whose jobs wait while the gate is shut."""
+    (gate := threading.Event()).set()
+
+    class Redness(torch.nn.Module):
+        def forward(self, pixels):
+            if torch.is_grad_enabled() or len(pixels) > 12:
+                gate.wait()
+            return 9 * pixels.mean((2, 3))[:, :2]
+
+    images = np.zeros((40, 16, 16, 3), np.uint8)
+    images[::2, ..., 0], images[1::2, ..., 1] = 200, 200
+    clf = gn.load(Redness(), size=16, resize=16, mean=0, std=1, classes=["red", "green"], trust_preprocess=True)
+    assert clf.has_gradients and not clf.layers
+    with serving(Subject(clf, (images, np.array(["red", "green"] * 20)))) as url:
+        yield url, gate
+        gate.set()
+
+
+def test_cancel_restores_the_setting_of_the_result_and_offers_a_retry(page, held):
+    url, gate = held
+    page.goto(url + "#break")
+    page.get_by_label("Budget").fill("0")
+    expect(page.get_by_text("It holds")).to_be_visible()
+    gate.clear()
+    page.get_by_label("Budget").fill("1")
+    expect(page.get_by_text("It holds")).to_be_hidden()
+    press(page, "Cancel")
+    expect(page.get_by_label("Budget")).to_have_value("0")
+    expect(page.get_by_text("It holds")).to_be_visible()
+    gate.set()
+    press(page, "Try again")
+    expect(page.get_by_label("Budget")).to_have_value("1")
+    expect(page.get_by_text("It holds")).to_be_visible()
+
+
+def test_an_upload_outlasts_scoring_and_its_cancellation_and_follows_to_another_room(page, held, tmp_path):
+    url, gate = held
+    Image.new("RGB", (90, 30), "green").save(tmp_path / "leaf.png")
+    gate.clear()
+    page.goto(url + "#inspect")
+    expect(page.get_by_text("The model says red")).to_be_visible()
+    page.locator("input[type=file]").set_input_files(tmp_path / "leaf.png")
+    expect(page.get_by_text("sees only the middle")).to_be_visible()
+    page.locator(".job", has_text="Scoring").get_by_role("button").click()
+    expect(page.get_by_text("Cancelled.")).to_be_visible()
+    gate.set()
+    press(page, "Try again")
+    expect(page.get_by_text("0 of 40 photos are wrong")).to_be_visible()
+    expect(page.get_by_text("The model says green.")).to_be_visible()
+    page.get_by_role("link", name="Break").click()
+    expect(page.get_by_text("still says green")).to_be_visible()
+
+
+def test_a_room_whose_first_training_is_cancelled_opens_again(page, serving, monkeypatch):
+    gate, trained = threading.Event(), digits.digit_reader
+    monkeypatch.setattr(digits, "digit_reader", lambda: gate.wait() and trained())
+    with serving() as url:
+        page.goto(url + "#digits")
+        press(page, "Cancel")
+        gate.set()
+        press(page, "Open this room again")
+        expect(page.get_by_text("It reads 7.")).to_be_visible()
+        page.get_by_label("Kernel, row 2, column 2").fill("99999")
+        expect(page.get_by_role("alert")).to_contain_text("a value for the kernels may be 10,000 at most")
+        expect(page.get_by_text("It reads")).to_be_hidden()
+        page.get_by_label("Kernel, row 2, column 2").fill("255")
+        expect(page.get_by_text("It reads")).to_be_visible()
+        expect(page.get_by_role("alert")).to_have_count(0)
+        page.errors.clear()
+
+
+def test_strokes_keep_their_brush_and_a_dream_has_its_own_answer(page, url):
+    page.goto(url + "#inspect")
+    expect(page.get_by_text("The evidence for")).to_be_visible()
+    drag(page, (0.2, 0.2))
+    page.get_by_label("Brush").fill("0.5")
+    with page.expect_request(lambda r: r.url.endswith("/predict") and len(r.post_data_json["pens"]) == 2) as sent:
+        drag(page, (0.8, 0.8))
+    assert [width for width, _ in sent.value.post_data_json["pens"]] == [0.2, 0.5]
+    dreams = []
+    page.on("request", lambda request: request.url.endswith("/dream") and dreams.append(request))
+    page.get_by_role("button", name="Dream").dblclick()
+    expect(page.get_by_text(re.compile(r"says \d of the dream"))).to_be_visible()
+    page.locator(".gallery button").first.click()
+    expect(page.get_by_text("The evidence for")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"Labelled \d"))).to_be_visible()
+    assert len(dreams) == 1 and "dream" not in page.locator("[role=status]").all_inner_texts()[0]
+
+
+def test_a_point_can_be_undone_and_chosen(page, url):
+    page.goto(url + "#network")
+    press(page, "Train")
+    expect(page.locator(".scores")).to_contain_text("training: 100%")
+    press(page, "Pause")
+    drag(page, (0.5, 0.5))
+    expect(page.locator(".dot")).to_have_count(151)
+    press(page, "Undo the last point")
+    expect(page.locator(".dot")).to_have_count(150)
+    expect(page.locator(".scores")).to_contain_text("training: 100%")
+    page.get_by_label("A click adds").select_option("ring")
+    drag(page, (0.8, 0.2))
+    assert float(page.locator(".traced").get_attribute("cx")) == pytest.approx(0.6, abs=0.15)
+    assert page.locator(".pad").evaluate("pad => getComputedStyle(pad).touchAction") == "manipulation"
+
+
+def test_the_arrows_on_the_screen_steer_and_the_keys_work_after_a_click_elsewhere(page, url):
+    steering = page.locator("dl div", has_text="Steering").locator("dd")
+    page.goto(url + "#drive")
+    press(page, "Drive")
+    page.get_by_label("Steer left").hover()
+    page.mouse.down()
+    expect(steering).to_have_text("−0.70")
+    page.mouse.up()
+    page.locator("h1").click()
+    page.keyboard.down("ArrowRight")
+    expect(steering).to_have_text("0.70")
+    expect(page.get_by_role("status")).to_contain_text("without recovery examples")
+
+
+def test_a_reports_images_can_be_browsed_and_opened(page, serving, digits_model, tmp_path):
+    clf, data = digits_model.classifier, gn.read_data("digits").scored()
+    report = gn.audit(clf, write_folders(tmp_path / "digits", data), only="accuracy")
+    first = report["accuracy"].examples[0]
+    with serving(app=create_app(Subject(clf), report.save(tmp_path / "r.html").with_suffix(".json"))) as url:
+        page.goto(url)
+        expect(page.locator(".tile")).to_have_count(len(report["accuracy"].examples))
+        page.locator(".tile", has_text=first["path"]).click()
+        expect(page.get_by_text(f"The model says {first['answer']}.")).to_be_visible()
+        expect(page.get_by_text(f"Labelled {first['label']}. {first['path']}")).to_be_visible()

@@ -71,6 +71,9 @@ def ager(tag=0.0, **options):
         ("a,b\n1,1\n-1,-1\n-1,1", None, "multi-label", ("a", "b"), [[1, 1], [0, 0], [0, 1]]),
         ("a,b,c\nTRUE,1.0,x\nfalse,0.0,y\nfalse,1.0,z", "b,a", "multi-label", ("b", "a"), [[1, 1], [0, 0], [1, 0]]),
         ("label\ncat|dog\nDog\ncat; dog", None, "multi-label", ("cat", "dog"), [[1, 1], [0, 1], [1, 1]]),
+        ('label\n"[1, 1]"\n"[0.0, 0.0]"\n"[0, 1]"', None, "multi-label", ("0", "1"), [[1, 1], [0, 0], [0, 1]]),
+        ("label\n2 10\n2\n10", None, "multi-label", ("2", "10"), [[1, 1], [1, 0], [0, 1]]),
+        ("label\nred fox\nfox\nred wolf", None, "classes", ("fox", "red fox", "red wolf"), None),
         ("price\n1.5\n2.25\n7", "price", "regression", ("price",), [[1.5], [2.25], [7]]),
         ("grade\n1\n2\n5", "grade", "classes", ("1", "2", "5"), None),
     ],
@@ -166,3 +169,25 @@ def test_a_number_is_repaired_on_new_images_and_keeps_its_scale(ages, tmp_path):
     assert (
         gn.evaluate(ager(1), new, target="age").rmse > 20 and gn.evaluate(result.classifier, new, target="age").rmse < 8
     )
+
+
+def test_numbers_on_the_right_side_of_the_median_can_still_be_wrong(ages, tmp_path):
+    years = np.random.default_rng(1).integers(20, 80, 60)
+    new = written(tmp_path, np.column_stack([2 * years, 0 * years, 0 * years]), "age", 50 + 4 * (years - 50))
+    found = gn.audit(ager(), ages[0], target="age", new=new, only="shift.accuracy", teacher=False)["shift.accuracy"]
+    assert found.status == "problem" and found.details["rmse"] > 40
+
+
+def test_unnamed_outputs_in_another_order_are_told(findings):
+    with pytest.raises(gn.InputError, match="--classes 'left,right'"):
+        gn.evaluate(labeller(), findings[0], target=["right", "left"])
+
+
+def test_our_weights_bring_their_kind_and_preprocessing(ages, tmp_path):
+    file = gn.save(ager(outputs="regression", classes=["age"]), tmp_path / "w.safetensors")
+    assert gn.evaluate(gn.load(Spots([[0, 0, 0]], [0]), weights=file), ages[0]).r2 > 0.99
+
+
+def test_arrays_may_hold_rows_of_flags(findings):
+    images = np.stack([Image.open(findings[0].with_name(f"{i}.png")) for i in range(200)])
+    assert gn.evaluate(labeller(), (images, findings[1])).macro_auc == 1

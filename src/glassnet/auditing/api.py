@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
 from glassnet.auditing.checks import CHECKS, cue_check
 from glassnet.auditing.data.evidence import DataEvidence
 from glassnet.auditing.multi_output import checks_of, run_for_each
+from glassnet.auditing.provenance import of_images
 from glassnet.auditing.report import Report
 from glassnet.auditing.runner import Check, chosen, run_checks, verdict
 from glassnet.core.errors import InputError
@@ -68,9 +70,13 @@ def audit(
     model = None if model is None else later("models.loading:as_classifier")(model)
     dataset = None
     if _task(model) == "image":
-        dataset = read_data(data, target=target, masks=masks, mask_values=mask_values)
-        if model is not None:
-            model, dataset = later("models.classifier.output_order:match_kinds")(model, dataset)
+        reading: dict[str, Any] = {"target": target, "masks": masks, "mask_values": mask_values}
+        if model is None:
+            dataset = read_data(data, **reading)
+        else:
+            from glassnet.models.classifier.output_order import match_kinds, read_for
+
+            model, dataset = match_kinds(model, read_for(model, data, **reading))
         dataset.require_two_classes()
     kind = dataset.kind if dataset else "classes"
     table = checks_for(model, edits)
@@ -133,14 +139,17 @@ def audit(
         verdict=verdict(checks, findings),
         findings=findings,
         model=evidence.about_model(),
-        data={**evidence.about_data(), "unit": evidence.unit, "skipped": list(evidence.skipped())},
+        data={**evidence.about_data(), "unit": evidence.unit, "skipped": list(evidence.skipped())}
+        | ({"sha256": of_images(dataset)} if dataset else {}),
         settings={
             "version": version("glassnet"),
+            "date": datetime.now(UTC).date().isoformat(),
             "seed": seed,
             "thorough": thorough,
             "allow": allowed,
             "groups": columns,
             "outputs": kind,
+            "left_out": [name for name, check in table.items() if name not in wanted and given >= set(check.given)],
             "absent": [name for name in wanted if name not in checks],
         },
         notes=tuple(evidence.notes()),

@@ -14,6 +14,7 @@ from glassnet.core.errors import Unsupported
 from glassnet.core.intervals import Estimate
 from glassnet.core.progress import note
 from glassnet.core.status import decide, shared_among
+from glassnet.data import Dataset
 from glassnet.data.kinds import Question
 from glassnet.render.exhibits import Bars
 from glassnet.render.page import percent
@@ -33,7 +34,11 @@ def checks_of(kind: str, checks: Mapping[str, Check]) -> dict[str, Check]:
     if kind == "multi-label":
         return kept | {"accuracy": replace(CHECKS["accuracy"], title="Ranking", run=_ranking, threshold=0.7)}
     headline = "The model is little better than a constant."
-    return kept | {"accuracy": Check("reliability", "Error", _error, 0.05, headline, better=1)}
+    return kept | {
+        "accuracy": Check("reliability", "Error", _error, 0.05, headline, better=1),
+        "groups": replace(CHECKS["groups"], run=_group_errors, threshold=0.25),
+        "shift.accuracy": replace(CHECKS["shift.accuracy"], title="Error on new images", run=_new_error, better=-1),
+    }
 
 
 def run_for_each(
@@ -59,7 +64,11 @@ def _worst(findings: Mapping[str, Finding]) -> Finding:
     if first.status == "skipped":
         return first
     keys = "status", "value", "interval", "n", "summary"
-    details = {"output": name, "by_output": {n: {key: getattr(f, key) for key in keys} for n, f in findings.items()}}
+    details: dict[str, Any] = {
+        "output": name,
+        "by_output": {n: {key: getattr(f, key) for key in keys} for n, f in findings.items()},
+    }
+    details["examples"] = [example for finding in findings.values() for example in finding.examples]
     problems = [each for each, finding in findings.items() if finding.status == "problem"]
     summary = first.summary if len(findings) == 1 else f"For “{name}”: {first.summary}"
     summary += f" So too for {', '.join(f'“{each}”' for each in problems if each != name)}." * (len(problems) > 1)
@@ -73,7 +82,7 @@ def _worst(findings: Mapping[str, Finding]) -> Finding:
 
 
 def _badness(finding: Finding) -> float:
-    return (finding.value or 0) * (CHECKS[finding.check].better if finding.check in CHECKS else -1)
+    return (finding.value or 0) * (1 if finding.measure.startswith(("ROC", "Accuracy on", "Error removed")) else -1)
 
 
 def _ranking(evidence: Any, threshold: float) -> Finding:
@@ -99,6 +108,43 @@ def _ranking(evidence: Any, threshold: float) -> Finding:
 def _error(evidence: Any, threshold: float) -> Finding:
     from glassnet.auditing.tabular.regression import error_removed
 
-    question, data = evidence.clf.question, evidence.scored.data
-    truths, said = data.values, 2 * evidence.logits[:, 1] * question.spread + question.cut
-    return error_removed(said - truths, evidence.data.values.mean() - truths, threshold, "image", data.split_names())
+    data = evidence.scored.data
+    blind = evidence.data.values.mean() - data.values
+    return error_removed(_errors(evidence, evidence.logits, data), blind, threshold, "image", data.split_names())
+
+
+def _errors(evidence: Any, logits: np.ndarray, data: Dataset) -> np.ndarray:
+    return 2 * logits[:, 1] * evidence.clf.question.spread + evidence.clf.question.cut - data.values
+
+
+def _group_errors(evidence: Any, threshold: float) -> Finding:
+    from glassnet.auditing.tabular.regression import errors_by_group
+
+    data = evidence.scored.data
+    return errors_by_group(
+        _errors(evidence, evidence.logits, data), evidence.members(), threshold, "image", data.split_names()
+    )
+
+
+def _new_error(evidence: Any, threshold: float) -> Finding:
+    from glassnet.shortcuts.shift.selection import error_rise
+
+    shift = evidence.shift
+    if shift.labelled.sum() < 2:
+        raise Unsupported("Too few of the new images have a number.")
+    new = _errors(evidence, shift.logits, shift.new.data)[shift.labelled]
+    old = _errors(evidence, evidence.logits, evidence.scored.data)
+    rise, rmse = error_rise(new, old, float(evidence.data.values.std())), [np.sqrt(np.mean(x**2)) for x in (new, old)]
+    status = decide(rise, threshold)
+    return Finding(
+        status=status,
+        **figure(rise),
+        summary=f"On {len(new):,} labelled new images the RMSE is {rmse[0]:.4g}, against {rmse[1]:.4g} on the old.",
+        advice={"problem": "Run glassnet repair with the same --new and --labels.", "inconclusive": "Label more."}.get(
+            status, ""
+        ),
+        measure="Rise in the error",
+        rule=f"A problem if the RMSE rises by {percent(threshold)} of a constant's, on a random sample.",
+        split="new",
+        details={"rmse": float(rmse[0]), "old_rmse": float(rmse[1])},
+    )

@@ -2,8 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from glassnet.core.intervals import Estimate
+from glassnet.data import Dataset
 from glassnet.render.exhibits import Bar
+
+MOST_EXAMPLES = 100_000  # of one finding
 
 
 def listed(names: Sequence[str], limit: int = 4) -> str:
@@ -26,3 +31,15 @@ def figure(estimate: Estimate) -> dict:
 
 def bar(label: str, estimate: Estimate, flagged: bool = False) -> Bar:
     return Bar(label, estimate.value, (estimate.low, estimate.high), estimate.n, flagged)
+
+
+def examples(
+    data: Dataset, rows: np.ndarray, answers: np.ndarray | None = None, note: str = ""
+) -> list[dict[str, str]]:
+    """For a finding's details: these images, each with its label and, from `answers`, the model's."""
+    found = []
+    for turn, row in enumerate(rows[:MOST_EXAMPLES].tolist()):
+        told = {"label": data.labels[row], "answer": -1 if answers is None else answers[turn]}
+        named = {key: data.classes[c] for key, c in told.items() if c >= 0}
+        found.append({"path": data.path(row), **named, **({"note": note} if note else {})})
+    return found

@@ -4,14 +4,15 @@ import html
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
+from math import isfinite
 from pathlib import Path
 from typing import Any, Literal
 
+from glassnet.auditing.formats import FORMATS, page
 from glassnet.core.errors import InputError, as_input_error
 from glassnet.core.files import PathLike, all_or_none, check_output, to_json, write_text
 from glassnet.core.status import Status, worst
 from glassnet.render.exhibits import Exhibit
-from glassnet.render.page import report_page
 
 SCHEMA = 1
 
@@ -44,6 +45,17 @@ class Finding:
     def counts(self) -> bool:
         return not (self.allowed or self.advisory)
 
+    @property
+    def badge(self) -> str:
+        """The status, or why it does not count."""
+        excused = self.status in ("problem", "inconclusive") and not self.counts
+        return ("allowed" if self.allowed else "advisory") if excused else self.status
+
+    @property
+    def examples(self) -> list[dict[str, str]]:
+        """The images behind it: each one's `path`, and as far as they apply its `label`, `answer` and a `note`."""
+        return self.details.get("examples", [])
+
     def to_dict(self) -> dict[str, Any]:
         content = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "exhibits"}
         return json.loads(to_json(content))
@@ -69,6 +81,11 @@ class Report:
     def decision(self) -> Decision:
         return decision(self.findings)
 
+    @property
+    def deciding(self) -> Finding | None:
+        """The worst of the findings that keep it from passing."""
+        return next(iter([f for f in self.findings if f.badge == "problem"] or undecided(self.findings)), None)
+
     def failures(self, checks: str | Sequence[str]) -> list[Finding]:
         """Of the checks with these names or prefixes, those that found a problem or reached no verdict.
 
@@ -93,19 +110,33 @@ class Report:
             "findings": [finding.to_dict() for finding in self.findings],
         }
 
+    def metrics(self) -> dict[str, float]:
+        """Flat, for MLflow or Weights & Biases: each check's figure and interval, and counts."""
+        counts = {name: sum(f.badge == name for f in self.findings) for name in ("problem", "inconclusive")}
+        found = {
+            "passed": float(self.decision == "pass"),
+            "problems": counts["problem"],
+            "inconclusive": counts["inconclusive"],
+        }
+        for f in self.findings:
+            if f.value is not None and f.interval:
+                found |= dict(zip((f.check, f"{f.check}.low", f"{f.check}.high"), (f.value, *f.interval), strict=True))
+        return {name: float(value) for name, value in found.items() if value is not None and isfinite(value)}
+
     @all_or_none()
-    def save(self, path: PathLike) -> Path:
-        """Write X.html and X.json, and return the page's path."""
-        page, data = report_paths(path)
-        page_text, data_text = report_page(self), to_json(self.to_dict())
-        write_text(page, page_text)
-        write_text(data, data_text)
-        return page
+    def save(self, path: PathLike, *more: PathLike) -> Path:
+        """Write each by its ending: .html, .md, .xml (JUnit) or .csv (the images behind the findings). The JSON lies
+        beside the first, whose path is returned."""
+        first, *others, data = report_paths([path, *more])
+        for each in (first, *others):
+            write_text(each, FORMATS[each.suffix.lower()](self))
+        write_text(data, to_json(self.to_dict()))
+        return first
 
     def _repr_html_(self) -> str:
-        page = html.escape(report_page(self))
+        shown = html.escape(page(self))
         return (
-            f'<iframe title="Audit report" sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
+            f'<iframe title="Audit report" sandbox srcdoc="{shown}" style="width:100%;height:720px;border:0"></iframe>'
         )
 
 
@@ -122,14 +153,12 @@ def undecided(findings: Sequence[Finding]) -> list[Finding]:
     ]
 
 
-def report_paths(path: PathLike, inputs: Sequence[object] = ()) -> tuple[Path, Path]:
-    """X.html and X.json, from X or either of them; both checked to be writable."""
-    path = Path(path)
-    if path.is_dir():
-        path /= "report"
-    stem = path.stem if path.suffix.lower() in (".html", ".json") else path.name
-    page, data = (check_output(path.with_name(stem + suffix), inputs=inputs) for suffix in (".html", ".json"))
-    return page, data
+def report_paths(paths: Sequence[PathLike], inputs: Sequence[object] = ()) -> list[Path]:
+    """Those to write, and last the JSON; all checked. A folder, a bare name and X.json stand for a page."""
+    given = [Path(path, "report") if Path(path).is_dir() else Path(path) for path in paths]
+    pages = [path.with_suffix(".html") if path.suffix.lower() in ("", ".json") else path for path in given]
+    checked = [check_output(path, suffixes=tuple(FORMATS), inputs=inputs) for path in dict.fromkeys(pages)]
+    return [*checked, check_output(pages[0].with_suffix(".json"), inputs=inputs)]
 
 
 def matching(patterns: str | Sequence[str], checks: Sequence[str]) -> list[str]:

@@ -8,8 +8,12 @@ from typing import Any
 from glassnet.auditing.phrases import count, joined
 from glassnet.auditing.report import Finding, matching, named_by, undecided
 from glassnet.core.errors import InputError, Unsupported
-from glassnet.core.progress import note
+from glassnet.core.progress import note, stages
 from glassnet.core.status import WORST_FIRST
+
+TOLD_AT_ONCE = 4  # problems; the rest wait for the summary
+# About how much of an audit's time each takes, for the time left.
+MASKS_COST, COSTS = 20, {"shortcut": 8, "shift": 6, "adversarial": 6, "explanation": 3, "corruption": 2}
 
 
 @dataclass(frozen=True)
@@ -41,17 +45,24 @@ def chosen(
 
 
 def run_checks(checks: Mapping[str, Check], evidence: Any, *, excused: Sequence[str] = ()) -> tuple[Finding, ...]:
-    # Needs come first, so that a bad mask or a failed download is told before the long work.
-    unmet = {name: _unmet(check, evidence) for name, check in checks.items()}
-    findings = [_run(name, check, evidence, unmet[name]) for name, check in checks.items()]
-    findings = [replace(f, allowed=True, advice="") if f.allowed or f.check in excused else f for f in findings]
+    findings: list[Finding] = []
+    with stages([MASKS_COST * any(check.needs for check in checks.values()), *map(_cost, checks)]) as begin:
+        # Needs come first, so that a bad mask or a failed download is told before the long work.
+        begin("Preparing")
+        unmet = {name: _unmet(check, evidence) for name, check in checks.items()}
+        for name, check in checks.items():
+            begin(name)
+            found = _run(name, check, evidence, unmet[name])
+            findings.append(replace(found, allowed=True, advice="") if found.allowed or name in excused else found)
+            if findings[-1].badge == "problem" and sum(each.badge == "problem" for each in findings) <= TOLD_AT_ONCE:
+                note(f"Problem in {name}: {found.details.get('headline', check.headline)}")
     return tuple(sorted(findings, key=severity))
 
 
 def verdict(checks: Mapping[str, Check], findings: Sequence[Finding]) -> str:
     counted = [f for f in findings if f.counts and f.status != "skipped"]
     if problems := [f for f in counted if f.status == "problem"]:
-        return checks[problems[0].check].headline
+        return problems[0].details.get("headline", checks[problems[0].check].headline)
     ran, unsettled = sum(f.status != "skipped" for f in findings), sum(f.status == "inconclusive" for f in counted)
     text = f"No problem was found in {count(ran, 'check')}" if ran else "No check could run"
     if unproven := undecided(findings):
@@ -72,6 +83,10 @@ def last_part(name: str) -> str:
     return Path(name).resolve().name
 
 
+def _cost(name: str) -> float:
+    return COSTS.get(name.partition(".")[0], 1)
+
+
 def _unmet(check: Check, evidence: Any) -> Unsupported | None:
     try:
         for need in check.needs:
@@ -82,7 +97,6 @@ def _unmet(check: Check, evidence: Any) -> Unsupported | None:
 
 
 def _run(name: str, check: Check, evidence: Any, unmet: Unsupported | None) -> Finding:
-    note(f"Checking {name}")
     try:
         if unmet:
             raise unmet

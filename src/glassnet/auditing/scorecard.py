@@ -53,6 +53,10 @@ class Scorecard(ABC):
     def show(self, title: str, rows: np.ndarray) -> Exhibit:
         """These examples, with their labels and the model's answers."""
 
+    def examples(self, rows: np.ndarray) -> list[dict[str, str]]:
+        """These, for a finding's details. Only images are listed."""
+        return []
+
     @cached_property
     def predicted(self) -> np.ndarray:
         return self.logits.argmax(1)

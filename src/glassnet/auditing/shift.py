@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from glassnet.auditing.model.evidence import Evidence
-from glassnet.auditing.phrases import bar, count, figure, joined
+from glassnet.auditing.phrases import bar, count, examples, figure, joined
 from glassnet.auditing.report import Finding
 from glassnet.core.errors import Unsupported
 from glassnet.core.intervals import Estimate, difference, less, proportion
@@ -76,6 +76,7 @@ def images(evidence: Evidence, threshold: float) -> Finding:
             "features": "dinov2" if shift.has_teacher else "own",
             "by_class": {evidence.classes[c]: asdict(skill) for c, skill in skills.items() if c is not None},
             "differences": how,
+            "examples": _examples(shift, strange[:50] if status == "problem" else strange[:0], "unfamiliar"),
             "least_familiar": [shift.new.data.path(row) for row in strange[:50]],
         },
         exhibits=[
@@ -153,6 +154,7 @@ def answers(evidence: Evidence, threshold: float) -> Finding:
                 evidence.classes[c]: {"old": float((before == c).mean()), "new": float((said == c).mean())}
                 for c in ranked
             },
+            "examples": _examples(shift, np.flatnonzero(new & (status == "problem")), "the probe disagrees"),
             "disagreement": {"old": float(old.mean()), "new": float(new.mean())},
         },
         exhibits=[
@@ -206,6 +208,7 @@ def accuracy(evidence: Evidence, threshold: float) -> Finding:
         split="new",
         details={
             "labelled": len(rows),
+            "examples": _examples(shift, mistakes),
             "plain": float(hits.mean()),
             "by_class": {evidence.classes[c]: asdict(r) for c, r in recalls.items()},
         },
@@ -214,6 +217,10 @@ def accuracy(evidence: Evidence, threshold: float) -> Finding:
             Bars("Recall of each class", [bar(evidence.name(c), recall) for c, recall in list(recalls.items())[:100]]),
         ],
     )
+
+
+def _examples(shift: Shift, rows: np.ndarray, note: str = "") -> list[dict[str, str]]:
+    return examples(shift.new.data, rows, shift.logits[rows].argmax(1), note)
 
 
 def _gallery(evidence: Evidence, title: str, rows: np.ndarray) -> Gallery:

@@ -12,6 +12,7 @@ from glassnet.cli import (
     attack,
     audit,
     compare,
+    config,
     demo,
     dream,
     drive,
@@ -64,15 +65,19 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Train a neural network, look inside, break it, repair it. Start with: glassnet demo"""
+    name = str(context.invoked_subcommand)
+    context.default_map = {name: config.defaults(context.command, name)}
 
 
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot take every class name
     tune_process()
+    config.ARGUMENTS[:], config.CONFIGURED[:] = sys.argv[1:] if arguments is None else arguments, []
     try:
         app(arguments, prog_name="glassnet")
     except InputError as error:

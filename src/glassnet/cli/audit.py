@@ -1,4 +1,5 @@
 import re
+import shlex
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from typer import Option
 
 import glassnet as gn
 from glassnet.cli import options
+from glassnet.cli.config import ARGUMENTS, CONFIGURED
 from glassnet.cli.options import (
     Allow,
     Cues,
@@ -32,7 +34,10 @@ MODEL = re.compile(r"^(timm|hf|torchvision):|\.py:|\.(safetensors|keras|h5|onnx|
 def audit(
     model: Model,
     data: DataArgument = "",
-    out: Annotated[Path, Option(help="Writes X.html and X.json.")] = Path("report.html"),
+    out: Annotated[
+        list[Path] | None,
+        Option(help="X.html (report.html by default), X.md, X.xml or X.csv; or several. X.json lies beside the first."),
+    ] = None,
     new: options.New = None,
     labels: options.Labels = None,
     masks: MasksFolder = None,
@@ -53,6 +58,7 @@ def audit(
     accuracy: Annotated[float | None, Option(help="Find the confidence threshold that buys this accuracy.")] = None,
     thorough: Annotated[bool, Option("--thorough", help="Give every check every image.")] = False,
     target: LabelColumn = None,
+    verbose: Annotated[bool, Option("--verbose", help="Print every check.")] = False,
     as_json: Json = False,
 ) -> None:
     """What a model looks at, when it fails, and whether it learned a shortcut.
@@ -71,7 +77,7 @@ def audit(
         model, data = replace(model, model=str(model.weights), weights=None), model.model
     if not data:
         model, data = replace(model, model=""), _data_alone(model)
-    page, _ = report_paths(out, [*model.files, data, labels] if model.model else [data])
+    *pages, _ = report_paths(out or ["report.html"], [*model.files, data, labels, new] if model.model else [data])
     check_exists(data)
     with together() as team:
         loaded, edits = model.open() if model.model else None, own_cues(options.edits(cue))
@@ -103,12 +109,13 @@ def audit(
         )
     if not team.leads:
         return
-    report.save(page)
+    report = replace(report, settings=report.settings | {"command": shlex.join(["glassnet", *ARGUMENTS])})
+    report.save(*pages)
     if as_json:
         say_json(report.to_dict())
     else:
-        say_report(report)
-        say(f"Report: {page.resolve()}")
+        say_report(report, verbose=verbose)
+        say(f"Report: {', '.join(str(page.resolve()) for page in pages)}")
     if new and "shift.accuracy" in set(gates) & set(report.settings["absent"]):
         raise InputError("--fail-on names shift.accuracy, which needs labels for some new images. Give --labels.")
     if passed_over := set(named_by(gates, checks)) & set(report.settings["absent"]):
@@ -121,7 +128,7 @@ def audit(
 def _data_alone(model: Model) -> str:
     """With one argument, what typer took for MODEL is DATA."""
     alone = Model(model.model, device=model.device, seed=model.seed)
-    if not model.model or model != alone or MODEL.search(model.model):
+    if not model.model or (model != alone and not CONFIGURED) or MODEL.search(model.model):
         raise InputError(
             "DATA is missing. Run glassnet audit MODEL DATA, or glassnet audit DATA with no model's options."
         )

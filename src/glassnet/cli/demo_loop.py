@@ -29,7 +29,7 @@ def demo(out: PathLike, *, seed: int = 0, device: str | None = None) -> Demo:
     """Train on digits whose ground gives the class away, audit the model, and repair it. The new images are the
     test digits on any ground, and their true classes stand in for a person who labels them."""
     out = check_folder(out)
-    page, second_page = (report_paths(out / name)[0] for name in ("report", "new-images"))
+    page, second_page = (report_paths([out / name])[0] for name in ("report", "new-images"))
     data, new = textured_digits(seed), textured_digits(seed, mixed=True).scored()
     note("Training on threes on grass, fives on gravel and eights on brick.")
     trained = train(data, epochs=6, seed=seed, device=device)

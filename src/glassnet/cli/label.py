@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ from glassnet.cli.options import DataArgument, Json, LabelColumn, Model, Teacher
 from glassnet.cli.printing import say, say_json
 from glassnet.core.errors import InputError
 from glassnet.core.files import check_output
+from glassnet.core.progress import note
 
 
 @takes_model
@@ -45,11 +45,10 @@ def label(
         from glassnet.lab import address, create_labelling_app, listen, serve
 
         sources = {image: shift.given.sources[row] for image, row in rows_listed(shift.given, out).items()}
+        app = create_labelling_app(file, shift, sources)
         with listen(port) as listener:
-            print(
-                f"Label them at {address(listener)}  Every answer is saved; Ctrl-C stops.", file=sys.stderr, flush=True
-            )
-            serve(create_labelling_app(file, shift, sources), listener, browser=True)
+            note(f"Label them at {address(app, listener)}  Every answer is saved; Ctrl-C stops.")
+            serve(app, listener, browser=True)
     rows = file.rows()
     done = sum(bool(row.label) for row in rows)
     if as_json:

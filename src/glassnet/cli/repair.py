@@ -47,7 +47,8 @@ def repair(
     check_output(picture_path(check_output(out, suffixes=(".safetensors",), inputs=model.files)))
     result = gn.repair(
         model.load(),
-        gn.read_data(data, target=target),
+        data,
+        target=target,
         masks=masks,
         mask_values=options.whole_numbers(mask_values, "--mask-values"),
         new=new,
@@ -66,6 +67,7 @@ def repair(
     else:
         say_repair(result)
         stale = f" '{out}' is from an earlier run." * out.exists()
-        say(f"Model: {saved}\nBefore and after: {picture_path(saved)}" if saved else f"No model was written.{stale}")
+        picture = f"\nBefore and after: {picture_path(out)}" * bool(result.examples)
+        say(f"Model: {saved}{picture}" if saved else f"No model was written.{stale}")
     if result.status == "failed":
         raise typer.Exit(1)

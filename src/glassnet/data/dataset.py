@@ -106,7 +106,7 @@ class Dataset:
         names = [self.classes[label] for label in np.unique(self.labels)] if self.kind == "classes" else self.classes
         what = {
             "classes": "of {:,} classes",
-            "multi-label": "with up to {:,} labels each",
+            "multi-label": "with any of these labels",
             "regression": "with numbers",
         }
         splits = [f"{name} {(self.splits == name).sum():,}" for name in self.split_names().split(" + ")]

@@ -43,18 +43,23 @@ READERS: dict[str, Callable[[Path, str | None], Dataset]] = {  # by a file's suf
 
 
 def read_data(
-    data: Data, *, target: str | None = None, masks: PathLike | None = None, mask_values: Sequence[int] = ()
+    data: Data,
+    *,
+    target: str | Sequence[str] | None = None,
+    masks: PathLike | None = None,
+    mask_values: Sequence[int] = (),
 ) -> Dataset:
     """Class folders, a folder of splits, a manifest, .npz, IDX files, `digits`, or (images, labels).
 
     Args:
-        target: A manifest's column of labels.
+        target: A manifest's column of labels or numbers; or several.
         masks: A folder of object masks, in which `mask_values` mean the object.
 
     Examples:
         >>> len(gn.read_data("digits").classes)
         10
     """
+    target = target if target is None or isinstance(target, str) else ",".join(target)
     if isinstance(data, Dataset):
         found = data
     elif not isinstance(data, str | os.PathLike) and is_foreign(data):

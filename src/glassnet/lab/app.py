@@ -1,28 +1,36 @@
 """The routes of all rooms, and the files of the page."""
 
+import secrets
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from importlib.resources import files
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
+from glassnet.auditing.report import read_report
 from glassnet.core.errors import InputError
 from glassnet.data.images.photos import Source
 from glassnet.lab import label_page, subjects
 from glassnet.lab.guard import Guard
 from glassnet.lab.jobs import Jobs
-from glassnet.lab.rooms import attack, digits, drive, inspect, network, neuron
+from glassnet.lab.rooms import attack, digits, drive, findings, inspect, network, neuron
 from glassnet.shortcuts.shift import Shift
 from glassnet.shortcuts.shift.label_file import LabelFile
 
 KINDS = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+BOUNDS = {
+    "le": "may be {:,g} at most",
+    "ge": "must be {:,g} at least",
+    "max_length": "may have {:,} parts at most",
+}
 
 
-def create_app(own: subjects.Subject | None = None) -> FastAPI:
-    """`own` is the user's model, for Inspect and Break. Without it they use the built-in ones."""
+def create_app(own: subjects.Subject | None = None, report: Path | None = None) -> FastAPI:
+    """`own` is the user's model, for Inspect and Break. Without it they use the built-in ones. `report` is an
+    audit's JSON."""
     jobs, shelf = Jobs(), subjects.Subjects(own)
 
     @asynccontextmanager
@@ -33,6 +41,7 @@ def create_app(own: subjects.Subject | None = None) -> FastAPI:
     rooms = (
         jobs.routes(),
         subjects.routes(shelf, jobs),
+        findings.routes(read_report(report) if report else None, report.parent if report else Path(), shelf),
         neuron.routes(),
         network.routes(),
         digits.routes(jobs),
@@ -48,7 +57,8 @@ def create_labelling_app(file: LabelFile, shift: Shift, sources: Mapping[str, So
 
 
 def _served(app: FastAPI, rooms: Sequence[APIRouter], page: str) -> FastAPI:
-    app.add_middleware(Guard)
+    app.state.token = secrets.token_urlsafe(24)
+    app.add_middleware(Guard, token=app.state.token)
     for routes in rooms:
         app.include_router(routes, prefix="/api")
     # A route for each file, so that no request ever names a path.
@@ -63,7 +73,12 @@ def _served(app: FastAPI, rooms: Sequence[APIRouter], page: str) -> FastAPI:
     @app.exception_handler(RequestValidationError)
     def out_of_bounds(_: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
-        return JSONResponse({"error": f"{'.'.join(map(str, first['loc'][1:])) or 'The request'}: {first['msg']}."}, 400)
+        what = next((part for part in reversed(first["loc"][1:]) if str(part).isidentifier()), "request").replace(
+            "_", " "
+        )
+        bound = first.get("ctx", {})
+        told = next((text.format(bound[key]) for key, text in BOUNDS.items() if key in bound), "is not valid")
+        return JSONResponse({"error": f"The lab cannot take that: a value for the {what} {told}. Change it."}, 400)
 
     return app
 

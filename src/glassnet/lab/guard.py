@@ -1,10 +1,13 @@
 """Who may talk to the lab: its own page, on this machine."""
 
 import re
+from secrets import compare_digest
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders, QueryParams
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from glassnet.lab.sessions import TAB
 
 LOCAL = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, so that a forwarded one works
 MOST_UPLOAD, MOST_JSON = 50 * 2**20, 2 * 2**20
@@ -12,16 +15,17 @@ HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
 
 
 class Guard:
     """A foreign `Host` is how another site's name, pointed at 127.0.0.1, would read the answers. A foreign `Origin`
-    is another site's page."""
+    is another site's page. The token keeps out the machine's other users; only the page's own code needs none."""
 
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self.app, self.token = app, token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -29,8 +33,21 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        refusal = _refusal(Headers(scope=scope), scope["path"]) if scope["type"] == "http" else None
+        refusal = None
+        if scope["type"] == "http":
+            TAB.set((headers := Headers(scope=scope)).get("x-tab", ""))
+            refusal = _refusal(headers, scope["path"]) or self._unknown(scope, headers)
         await (JSONResponse({"error": refusal[1]}, refusal[0]) if refusal else self.app)(scope, receive, with_headers)
+
+    def _unknown(self, scope: Scope, headers: Headers) -> tuple[int, str] | None:
+        given = QueryParams(scope["query_string"]).get("token") or headers.get("authorization", "").removeprefix(
+            "token "
+        )
+        if (scope["path"] == "/" or scope["path"].startswith("/api/")) and not compare_digest(
+            given.encode(), self.token.encode()
+        ):
+            return 403, "This address lacks the token. Open the whole address that glassnet printed."
+        return None
 
 
 def _refusal(headers: Headers, path: str) -> tuple[int, str] | None:

@@ -3,8 +3,9 @@
 import threading
 import time
 import traceback
+import weakref
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any
 
 from fastapi import APIRouter
@@ -64,18 +65,30 @@ class Job(ProgressListener):
 class Jobs:
     def __init__(self) -> None:
         self._jobs, self._stopping = SessionStore[Job]("job", 64), threading.Event()
-        self._threads, self._places = ThreadPoolExecutor(AT_ONCE), threading.Semaphore(AT_ONCE + MOST_WAITING)
+        self._turns, self._places = threading.Semaphore(AT_ONCE), threading.Semaphore(AT_ONCE + MOST_WAITING)
+        self._threads = weakref.WeakSet[threading.Thread]()
 
     def start(self, doing: str, work: Callable[[], Any]) -> dict[str, Any]:
         if not self._places.acquire(blocking=False):
             raise InputError(f"{MOST_WAITING} jobs are waiting already. Cancel some, or try again when they are done.")
-        job = Job(doing, self._stopping)
-        self._threads.submit(job.run, work).add_done_callback(lambda _: self._places.release())
+        job, context = Job(doing, self._stopping), copy_context()
+
+        def in_turn() -> None:
+            """A cancelled job gives up its turn at once, since a download that hangs never reaches a checkpoint."""
+            with self._turns:
+                self._threads.add(thread := threading.Thread(target=context.run, args=[job.run, work], daemon=True))
+                thread.start()
+                while not (job.done.wait(PATIENCE) or job.cancelled):
+                    pass
+            self._places.release()
+
+        threading.Thread(target=in_turn, daemon=True).start()
         return {"job": self._jobs.add(job), **job.answer()}
 
     def stop(self) -> None:
         self._stopping.set()
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        for thread in list(self._threads):
+            thread.join(timeout=2)
 
     def routes(self) -> APIRouter:
         router = APIRouter()

@@ -35,8 +35,8 @@ def listen(port: int) -> socket.socket:
     return listener
 
 
-def address(listener: socket.socket) -> str:
-    return f"http://{HOST}:{listener.getsockname()[1]}/"
+def address(app: FastAPI, listener: socket.socket) -> str:
+    return f"http://{HOST}:{listener.getsockname()[1]}/?token={app.state.token}"
 
 
 def server_for(app: FastAPI) -> uvicorn.Server:
@@ -47,6 +47,6 @@ def server_for(app: FastAPI) -> uvicorn.Server:
 def serve(app: FastAPI, listener: socket.socket, *, browser: bool) -> None:
     """Until Ctrl-C."""
     if browser:
-        threading.Thread(target=webbrowser.open, args=[address(listener)], daemon=True).start()  # a text browser blocks
+        threading.Thread(target=webbrowser.open, args=[address(app, listener)], daemon=True).start()  # it may block
     with suppress(KeyboardInterrupt):
         server_for(app).run([listener])

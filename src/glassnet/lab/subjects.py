@@ -5,6 +5,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,7 +20,7 @@ from torch import Tensor
 from glassnet.attribution import METHODS, default_method
 from glassnet.core.errors import InputError, Unsupported, choose
 from glassnet.data import Data, ImageStore, read_data
-from glassnet.data.images.photos import Unreadable
+from glassnet.data.images.photos import Source, Unreadable
 from glassnet.data.images.store import announce_skipped
 from glassnet.lab.built_in import on_grounds
 from glassnet.lab.jobs import AT_ONCE, Jobs
@@ -33,6 +34,14 @@ MOST_ROWS, PAGE = 2000, 12
 BUILT_IN = {"honest": "An honest model", "cheat": "A model that learned the ground"}
 
 
+@dataclass(frozen=True)
+class Upload:
+    pixels: Tensor  # C x H x W
+    file: str
+    label: int | None
+    cropped: bool
+
+
 class Subject:
     def __init__(self, clf: Classifier, data: Data | None = None) -> None:
         clf.require_classes("The lab")
@@ -43,7 +52,7 @@ class Subject:
             self.images = ImageStore.of(scored[np.sort(scored.shuffled_rows(0)[:MOST_ROWS])], clf.frame)
             announce_skipped(self.images.data.skipped)
         self._idle, self._turns = list[Classifier](), threading.Semaphore(AT_ONCE + 1)
-        self.uploads, self._ranked = SessionStore[Tensor]("photo", 32), list[tuple[int, int]]()
+        self.uploads, self._ranked = SessionStore[Upload]("photo", 32), list[tuple[int, int]]()
 
     @contextmanager
     def borrowed(self) -> Iterator[Classifier]:
@@ -66,21 +75,59 @@ class Subject:
     def pixels(self, photo: str) -> Tensor:
         """C x H x W."""
         row = self.row(photo)
-        return self.uploads[photo] if self.images is None or row is None else self.images.pixels(np.array([row]))[0]
+        return (
+            self.uploads[photo].pixels if self.images is None or row is None else self.images.pixels(np.array([row]))[0]
+        )
+
+    def label(self, photo: str) -> int | None:
+        row = self.row(photo)
+        return self.uploads[photo].label if self.images is None or row is None else int(self.images.data.labels[row])
+
+    def describe(self, photo: str) -> str:
+        if self.images is None or (row := self.row(photo)) is None:
+            file, cropped = self.uploads[photo].file, self.uploads[photo].cropped
+        else:
+            file, cropped = str(self.images.data.names[row]), self._crops(self.images.data.sources[row])
+        label = "" if (found := self.label(photo)) is None else f"Labelled {short(self.classes[found])}."
+        return " ".join(filter(None, [label, file, "The model sees only the middle of this photo." * cropped]))
+
+    def _crops(self, source: Source) -> bool:
+        left, top, right, bottom = self.frame.window(self.frame.open(source).size[::-1])
+        return (min(right, 1) - max(left, 0)) * (min(bottom, 1) - max(top, 0)) < 0.98
+
+    def add(self, source: Source, file: str = "", label: str | None = None) -> str:
+        known = None if label is None else self._original.class_index.find(label)
+        return self.uploads.add(Upload(self._original.pixels(source)[0], file, known, self._crops(source)))
+
+    def adopt(self, other: "Subject", photo: str) -> str:
+        """Another model's photo. One that this model's data has too keeps its mask."""
+        pixels, label = other.pixels(photo), other.label(photo)
+        if self.row(photo) is not None and torch.equal(pixels, self.pixels(photo)):
+            return photo
+        return self.add(picture(pixels.numpy()), label=None if label is None else other.classes[label])
 
     def upload(self, content: bytes) -> str:
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "photo")).write_bytes(content)
             try:
-                return self.uploads.add(self._original.pixels(path)[0])
+                return self.add(path)
             except Unreadable as error:
                 raise InputError(f"Cannot read that file: {error.reason}. Choose a JPEG, PNG or HEIC photo.") from error
 
     def sample(self) -> str:
-        """A photo to start with, for a model that came without data."""
-        from skimage import data
+        """A photo to start with: of the first few, one that the model gets right, and is not too sure of."""
+        if self.images is None:
+            from skimage import data
 
-        return self.uploads.add(self._original.pixels(data.coffee())[0])
+            return self.add(data.coffee())
+        rows = self.images.data.shuffled_rows(0)[:PAGE]
+        with self.borrowed() as clf:
+            belief = (
+                clf.logits(self.images.pixels(rows))
+                .softmax(1)
+                .numpy()[np.arange(len(rows)), self.images.data.labels[rows]]
+            )
+        return str(rows[np.abs(belief - 0.9).argmin()])
 
     @cached_property
     def about(self) -> dict[str, Any]:
@@ -154,11 +201,19 @@ def routes(subjects: Subjects, jobs: Jobs) -> APIRouter:
     def titles() -> dict[str, str]:
         return subjects.titles
 
+    @router.post("/photo")
+    def describe(asked: Photo) -> str:
+        return subjects[asked.model].describe(asked.photo)
+
+    @router.post("/{name}/adopt")
+    def adopt(name: str, asked: Photo) -> dict[str, str]:
+        return {"photo": subjects[name].adopt(subjects[asked.model], asked.photo)}
+
     @router.post("/{name}")
     def open_model(name: str) -> dict[str, Any]:
         def work() -> dict[str, Any]:
             subject = subjects.open(name)
-            return {**subject.about, "sample": subject.sample() if subject.images is None else None}
+            return {**subject.about, "sample": subject.sample()}
 
         return jobs.start("Preparing the model", work)
 

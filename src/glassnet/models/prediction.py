@@ -130,7 +130,8 @@ class Numbers(Answers):
 
     def text(self) -> str:
         rows = zip(self.inputs, self.logits, strict=True)
-        return "\n".join("\t".join([name, *(f"{value:.7g}" for value in row)]) for name, row in rows)
+        header = ["\t".join(["input", *self.classes])] * (len(self.classes) > 1)
+        return "\n".join([*header, *("\t".join([name, *(f"{value:.7g}" for value in row)]) for name, row in rows)])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -6,13 +6,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from glassnet.render.pictures import data_uri
 
-CHAPTERS = {
-    "understanding": ("Understanding", "What does it look at?"),
-    "reliability": ("Reliability", "When does it fail?"),
-    "bias": ("Bias", "Did it learn a shortcut?"),
-    "shift": ("Shift", "Does it hold on the new images?"),
-}
-
 
 def percent(share: float) -> str:
     """Whole per cent, except where that would pass for all or none."""
@@ -21,7 +14,7 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{round(share * 100):d}%"
 
 
-def report_page(report: Any) -> str:
+def report_page(report: Any, **told: Any) -> str:
     pages = Environment(
         loader=PackageLoader("glassnet.render"),
         autoescape=True,
@@ -30,5 +23,4 @@ def report_page(report: Any) -> str:
         lstrip_blocks=True,
     )
     pages.filters.update(data_uri=data_uri, percent=percent)
-    chapters = {key: titles for key, titles in CHAPTERS.items() if any(f.chapter == key for f in report.findings)}
-    return pages.get_template("report.html").render(report=report, chapters=chapters)
+    return pages.get_template("report.html").render(report=report, **told)

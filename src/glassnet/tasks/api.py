@@ -164,7 +164,8 @@ def evaluate(
         target: The column that holds the truth.
         beam: The width of the search, for sentences.
 
-    It returns `.accuracy`, `.balanced_accuracy`, `.auc` and `.recalls`; for other tasks `.rmse` or `.bleu`.
+    It returns `.accuracy`, `.balanced_accuracy`, `.auc` and `.recalls`; for several labels `.macro_auc` and
+    `.by_output`; for numbers `.rmse` and `.r2`; for sentences `.bleu`.
 
     Examples:
         >>> gn.evaluate(clf, "digits").accuracy > 0.9

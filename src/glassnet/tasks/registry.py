@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from glassnet.core.errors import InputError
 from glassnet.data.images.adapters import is_foreign
 from glassnet.data.images.label_columns import LABEL
-from glassnet.data.images.manifest import IMAGE, ids_name_images
+from glassnet.data.images.manifest import IMAGE, id_column
 from glassnet.data.labels import plain
 from glassnet.data.tables.rows import full_among, in_memory, names_image, table_files
 from glassnet.data.tables.sheets import first_rows
@@ -62,7 +62,7 @@ def guess_task(data: Any, net: str | None, target: str | None) -> str:
         return "image"
     headers = _manifest_headers(top := first_rows(first := next(iter(files.values()))))
     if not headers:
-        return "image" if ids_name_images(first, top) else "table"
+        return "image" if id_column(first, top) else "table"
     answers = {plain(target)} if target else (headers & set(LABEL) or headers)
     return next((task for task in ("steering", "caption") if any(name.startswith(task) for name in answers)), "image")
 

@@ -42,15 +42,19 @@ class Regression(TextResult):
     def baseline_rmse(self) -> float:
         return root_mean_square(self.constant - self.truths).value
 
+    @property
+    def r2(self) -> float | None:
+        return 1 - self.rmse**2 / spread if (spread := float(self.truths.var())) else None
+
     def to_dict(self) -> dict[str, Any]:
-        error, spread = root_mean_square(self.predicted - self.truths, in_order=self.in_order), float(self.truths.var())
+        error = root_mean_square(self.predicted - self.truths, in_order=self.in_order)
         return {
             "n": error.n,
             "split": self.split,
             "rmse": error.value,
             "interval": [error.low, error.high] if error.n > 1 else None,
             "mae": float(np.abs(self.predicted - self.truths).mean()),
-            "r2": 1 - error.value**2 / spread if spread else None,
+            "r2": self.r2,
             "baseline_rmse": self.baseline_rmse,
             "skipped": list(self.skipped),
         }

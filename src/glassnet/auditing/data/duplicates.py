@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.auditing.data.evidence import DataEvidence
-from glassnet.auditing.phrases import count, figure
+from glassnet.auditing.phrases import count, examples, figure
 from glassnet.auditing.report import Finding
 from glassnet.core.errors import Unsupported
 from glassnet.core.intervals import proportion
@@ -79,6 +79,9 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
         ),
         split=scored.split_names(),
         details={
+            "examples": [each for turn, rows in enumerate(sets, 1) for each in examples(data, rows, note=f"set {turn}")]
+            + examples(data, np.flatnonzero(inside)[met], note="shared patient"),
+            **({"headline": "Some patients are on both sides of the split."} if met.any() else {}),
             "searched": len(data),
             "between_splits": copied,
             "of_shared_patients": int(met.sum()),

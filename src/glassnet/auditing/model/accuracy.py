@@ -56,7 +56,8 @@ def accuracy(evidence: Scorecard, threshold: float) -> Finding:
             key: value
             for key, value in result.to_dict().items()
             if key in ("balanced_accuracy", "majority_baseline", "auc", "per_class", "confusions")
-        },
+        }
+        | {"examples": evidence.examples(np.flatnonzero(evidence.predicted != evidence.labels))},
         exhibits=[
             *_mistakes(evidence),
             Bars("Recall by class, weakest first", bars, note, threshold),

@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from glassnet.auditing.model.evidence import SAMPLE, Evidence
-from glassnet.auditing.phrases import figure
+from glassnet.auditing.phrases import examples, figure
 from glassnet.auditing.report import Finding
 from glassnet.core.intervals import paired_difference
 from glassnet.core.progress import track
@@ -38,13 +38,15 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
     change = f"accuracy goes from {percent(clean.mean())} to {percent(right[shown].mean())}"
     opening = "No break is proven up to" if broken is None else "The model breaks at"
     if status == "ok" and broken is not None:
-        opening = "The model holds when this is mild, and breaks at"
+        kept = f"{percent(clean.mean() - mild.value)} right, against {percent(clean.mean())}"
+        opening = f"The model holds when this is mild ({kept}). It takes a strong one to break it:"
     elif status == "inconclusive":
         opening = f"{len(rows)} images cannot tell whether it holds when this is mild. {opening}"
     advice = {
         "problem": "Train with glassnet train --augment, or on more such images.",
         "inconclusive": "Audit on more images, or with --thorough.",
     }
+    broke = clean & ~right[shown] & (status == "problem")
     accuracies = [float(clean.mean()), *right.mean(1).tolist()]
     return Finding(
         status=status,
@@ -55,6 +57,7 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
         rule=f"It breaks where it loses {percent(threshold)}. That is a problem at the first {MILD} levels.",
         split=evidence.evaluation.split,
         details={
+            "examples": examples(evidence.scored.data, rows[broke], said[shown, broke], f"with {name} {steps[shown]}"),
             "strengths": kind.levels,
             "accuracy": accuracies[1:],
             "clean_accuracy": accuracies[0],

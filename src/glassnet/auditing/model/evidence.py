@@ -12,7 +12,8 @@ import torch
 from glassnet.attribution import METHODS, default_method
 from glassnet.auditing.data.evidence import DataEvidence
 from glassnet.auditing.model.groups import memberships
-from glassnet.auditing.phrases import listed
+from glassnet.auditing.phrases import examples, listed
+from glassnet.auditing.provenance import of_weights
 from glassnet.auditing.runner import last_part
 from glassnet.auditing.scorecard import Scorecard
 from glassnet.core.errors import Unsupported
@@ -128,6 +129,9 @@ class Evidence(DataEvidence, Scorecard):
     def members(self) -> dict[str, np.ndarray]:
         return memberships(self.scored.data, self.groups)
 
+    def examples(self, rows: np.ndarray) -> list[dict[str, str]]:
+        return examples(self.scored.data, rows, self.predicted[rows])
+
     def show(self, title: str, rows: np.ndarray) -> Gallery:
         cards = []
         for row, label in zip(rows, self.labels[rows], strict=True):
@@ -153,6 +157,7 @@ class Evidence(DataEvidence, Scorecard):
         clf = self.clf
         return {
             "name": last_part(clf.name),
+            "sha256": of_weights(clf._model, [each for each in clf.files if not str(each).endswith(".py")]),
             "size": list(clf.frame.size),
             "preprocess": json.loads(to_json(asdict(clf.preprocess))),
             "preprocess_options": clf.preprocess.text(),

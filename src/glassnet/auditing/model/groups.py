@@ -85,6 +85,7 @@ def groups(evidence: Scorecard, threshold: float) -> Finding:
         ),
         split=evidence.evaluation.split,
         details={
+            "examples": evidence.examples(np.flatnonzero(~right & members[worst.group] & bool(proven))),
             "worst_group": {
                 "group": worst.group,
                 "class": None if worst.label is None else evidence.classes[worst.label],

@@ -3,7 +3,7 @@
 import numpy as np
 
 from glassnet.auditing.model.evidence import Evidence
-from glassnet.auditing.phrases import count, figure
+from glassnet.auditing.phrases import count, examples, figure
 from glassnet.auditing.report import Finding
 from glassnet.auditing.scorecard import blocks
 from glassnet.core.intervals import proportion
@@ -63,6 +63,7 @@ def labels(evidence: Evidence, threshold: float) -> Finding:
         ),
         split=data.split_names(),
         details={
+            "examples": examples(data, flagged, predicted[flagged]),
             "flagged": [
                 {
                     "image": str(data.names[r]),
@@ -70,7 +71,7 @@ def labels(evidence: Evidence, threshold: float) -> Finding:
                     "predicted": data.classes[predicted[r]],
                 }
                 for r in flagged[:LISTED]
-            ]
+            ],
         },
         exhibits=[Gallery("The likeliest wrong labels", cards, shown=6)] if cards else [],
     )

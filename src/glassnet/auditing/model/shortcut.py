@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassnet.auditing.model.evidence import Evidence
-from glassnet.auditing.phrases import bar, figure, listed
+from glassnet.auditing.phrases import bar, examples, figure, listed
 from glassnet.auditing.report import Finding
 from glassnet.core.intervals import rate
 from glassnet.render.exhibits import Bars, Card, Exhibit, Gallery, Table
@@ -36,6 +36,10 @@ def shortcut(name: str, evidence: Evidence, threshold: float) -> Finding:
     if swaps is not None:
         arms = {arm: float(swaps.right(getattr(swaps, arm)).mean()) for arm in ("original", "control", "swapped")}
         details |= {"gap": asdict(swaps.gap()), "accuracy": arms}
+        turned = (swaps.right(swaps.control) > swaps.right(swaps.swapped)) & (found.status == "problem")
+        rows, first = np.unique(swaps.rows[turned], return_index=True)
+        said = swaps.swapped.predicted[turned][first]
+        details["examples"] = examples(pool.images.data, rows, said, f"with the {cue.noun} swapped")
         exhibits = [_pairs(evidence, found, swaps), _accuracies(found, swaps), *_by_class(evidence, found, threshold)]
     if isinstance(cue, Background):
         details["masks"] = pool.masks.origin if cue.has_masks(pool) else "middle"

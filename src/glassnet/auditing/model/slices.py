@@ -77,6 +77,7 @@ def slices(evidence: Evidence, threshold: float) -> Finding:
         advice=advice,
         measure="Extra errors in the slice",
         details={
+            "examples": [each for s, _, _ in proven for each in evidence.examples(rows[s.inside])],
             "slices": [
                 {
                     "description": _describe(evidence, s, qualities),
@@ -85,7 +86,7 @@ def slices(evidence: Evidence, threshold: float) -> Finding:
                     "images": evidence.scored.data.names[rows[s.inside]].tolist(),
                 }
                 for s, a, b in proven
-            ]
+            ],
         },
         exhibits=[
             _gallery(evidence, s, rows[s.inside & ~searching], qualities)

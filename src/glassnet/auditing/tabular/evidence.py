@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from typing import Any, Self
 
 import numpy as np
 
 from glassnet.auditing.model.groups import memberships
 from glassnet.auditing.phrases import count
+from glassnet.auditing.provenance import of_weights
 from glassnet.auditing.runner import last_part
 from glassnet.auditing.scorecard import Scorecard
 from glassnet.data.splits import UNSPLIT, scored_split
@@ -73,6 +75,7 @@ class RowEvidence(Scorecard):
     def about_model(self) -> dict[str, Any]:
         return {
             "name": last_part(self.model.name),
+            "sha256": of_weights(self.model.module, [self.model.name] * self.model.name.endswith(".safetensors")),
             "size": [len(self.model.inputs)],
             "classes": list(self.classes),
             "parameters": self.model.summary().parameters,
@@ -81,7 +84,8 @@ class RowEvidence(Scorecard):
     def about_data(self) -> dict[str, Any]:
         classes = len(np.unique(self.labels)) if self.classes else 0
         name = last_part(self.scored.table.origin)
-        return {"name": name, "split": self.scored.split, "n": len(self.scored), "classes": classes}
+        digest = sha256(ascii([part.table.columns for part in (self.scored, *self.others)]).encode()).hexdigest()
+        return {"name": name, "split": self.scored.split, "n": len(self.scored), "classes": classes, "sha256": digest}
 
     def notes(self) -> list[str]:
         notes = []

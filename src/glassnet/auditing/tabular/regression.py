@@ -45,18 +45,26 @@ def error_removed(errors: np.ndarray, blind: np.ndarray, threshold: float, unit:
 
 
 def group_errors(evidence: RowEvidence, threshold: float) -> Finding:
-    errors, members = evidence.logits[:, 0] - evidence.labels, named_groups(evidence.members())
-    compared = {name: inside for name, inside in members.items() if min(inside.sum(), (~inside).sum()) >= FEWEST}
+    errors = evidence.logits[:, 0] - evidence.labels
+    return errors_by_group(errors, evidence.members(), threshold, "row", evidence.scored.split)
+
+
+def errors_by_group(
+    errors: np.ndarray, members: dict[str, np.ndarray], threshold: float, unit: str, split: str
+) -> Finding:
+    compared = {
+        name: inside for name, inside in named_groups(members).items() if min(inside.sum(), (~inside).sum()) >= FEWEST
+    }
     if not compared:
-        return too_small(len(errors), "rows")
+        return too_small(len(errors), f"{unit}s")
     gaps = {name: _excess(errors[inside], errors[~inside]) for name, inside in compared.items()}
     status, ranked = judge_gaps(list(gaps.values()), threshold, members)
     order = [list(gaps)[i] for i, _ in ranked]
     worst = order[0]
     inside, outside = (root_mean_square(errors[rows]).value for rows in (compared[worst], ~compared[worst]))
     opening, advice = {
-        "problem": ("The model does worse for one group", "Add training rows of that group."),
-        "inconclusive": ("Some groups are too small to judge", "Add test rows of the small groups."),
+        "problem": ("The model does worse for one group", f"Add training {unit}s of that group."),
+        "inconclusive": ("Some groups are too small to judge", f"Add test {unit}s of the small groups."),
         "ok": ("No group is clearly worse served", ""),
     }[status]
     found = {name: (root_mean_square(errors[compared[name]]), float(errors[compared[name]].mean())) for name in order}
@@ -71,12 +79,14 @@ def group_errors(evidence: RowEvidence, threshold: float) -> Finding:
         advice=advice,
         measure="Extra error",
         rule=f"A problem if a group's RMSE is {percent(threshold)} above the others' and chance cannot explain it.",
-        split=evidence.scored.split,
+        split=split,
         details={
             "worst_group": {"group": worst},
             "groups": {n: {"rmse": asdict(e), "bias": b} for n, (e, b) in found.items()},
         },
-        exhibits=[Table("Error by group, clearest gap first", ["Group", "Rows", "RMSE", "Mean error"], rows[:50])],
+        exhibits=[
+            Table("Error by group, clearest gap first", ["Group", f"{unit.title()}s", "RMSE", "Mean error"], rows[:50])
+        ],
     )
 
 

@@ -65,7 +65,7 @@ def _hugging_face(data: Any, target: str | None, name: str) -> Dataset:
         )
     values, classes = np.array(list(data[labels[0]]), dtype=object), getattr(data.features[labels[0]], "names", None)
     if any(isinstance(value, list) for value in values) or values.ndim > 1:
-        raise InputError("The data set is multi-label, which is not supported. Give each image one label.")
+        raise InputError("The data set is multi-label. Save it with .to_parquet, and give that file.")
     rows = [
         row for row, value in enumerate(values) if value is not None and (classes is None or value >= 0)
     ]  # -1: hidden

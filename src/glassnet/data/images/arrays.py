@@ -12,7 +12,7 @@ import numpy as np
 
 from glassnet.core.errors import InputError, as_input_error, some
 from glassnet.core.files import check_archive, check_unpacked
-from glassnet.data.dataset import Dataset, join_splits
+from glassnet.data.dataset import Dataset, Kind, join_splits
 from glassnet.data.holdout import hold_out
 from glassnet.data.images.inputs import channels_last
 from glassnet.data.images.photos import as_levels
@@ -41,6 +41,13 @@ def from_arrays(
 
 def labelled(images: np.ndarray, labels: np.ndarray, classes: Sequence[str] | None, origin: str) -> Dataset:
     """`images` are sources of any kind."""
+    if len(labels) == len(images) and (kind := _kind_of(labels)) != "classes":
+        targets = labels.reshape(len(labels), -1).astype(float)
+        outputs = [str(place) for place in range(targets.shape[1])] if classes is None else classes
+        if len(outputs) != targets.shape[1]:
+            raise InputError(f"'{origin}' has {len(outputs)} names for {targets.shape[1]} outputs. Give one for each.")
+        targets = np.where((targets == -1) & (kind == "multi-label"), np.nan, targets)
+        return labelled(images, np.zeros(len(images), dtype=int), None, origin).with_targets(kind, outputs, targets)
     labels, ordered = _one_label_each(labels, len(images), origin), classes is not None
     if classes is None or labels.dtype.kind == "U":
         found, inverse = np.unique(labels.astype(str), return_inverse=True)
@@ -57,12 +64,24 @@ def labelled(images: np.ndarray, labels: np.ndarray, classes: Sequence[str] | No
     return Dataset(origin, images, names, labels.astype(np.int64), made_unique(classes), splits, ordered=ordered)
 
 
+def _kind_of(labels: np.ndarray) -> Kind:
+    """Rows of flags are several labels, unless each has one; fractions, and rows of other numbers, are measurements."""
+    if labels.dtype.kind not in "biuf" or labels.ndim not in (1, 2):
+        return "classes"
+    known = labels[np.isfinite(labels)].astype(float)
+    if labels.size == len(labels):
+        return "regression" if (known % 1).any() else "classes"
+    if not np.isin(known, (-1, 0, 1)).all():
+        return "classes" if np.allclose(labels.sum(1), 1) else "regression"  # soft labels, which are refused
+    return "classes" if (labels.sum(1) == 1).all() and labels.min() == 0 else "multi-label"
+
+
 def _one_label_each(labels: np.ndarray, count: int, origin: str) -> np.ndarray:
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     elif labels.ndim == 2:
         if not (np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all()):
-            raise InputError(f"'{origin}' is multi-label data, which is not supported. Give each image one label.")
+            raise InputError(f"'{origin}' has soft labels. Give each image one class, or a row of 0 and 1.")
         labels = labels.argmax(axis=1)
     if labels.shape != (count,):
         raise InputError(f"'{origin}' has {count} images but labels of shape {labels.shape}. Give one for each.")

@@ -34,6 +34,7 @@ def read_dicom(path: Path) -> Image.Image:
             header = _pydicom().dcmread(path)
             if header.Rows * header.Columns > 2 * (Image.MAX_IMAGE_PIXELS or np.inf):
                 raise ValueError(f"it has {header.Rows:,} by {header.Columns:,} pixels, which is too many")
+            _lift(header)
             stored, bits = pixels.pixel_array(header, index=0), header.BitsStored
             ends = np.array([0, 2**bits - 1]) - header.PixelRepresentation * 2 ** (bits - 1)
             if header.PhotometricInterpretation == "PALETTE COLOR":
@@ -42,14 +43,26 @@ def read_dicom(path: Path) -> Image.Image:
             elif stored.ndim == 3:
                 values = stored
             else:
-                values, ends = _grey(
-                    pixels, header, stored, ends if bits < 16 else np.array([stored.min(), stored.max()])
-                )
+                values, ends = _grey(pixels, header, stored, ends if bits < 16 else _own_range(stored, header))
     except Exception as error:  # pydicom passes on whatever a decoder raises
-        raise OSError(str(error)) from error
+        raise OSError(" ".join(str(error).split())) from error
     levels = ((values - float(ends.min())) / (float(ends.max()) - float(ends.min()) or 1)).clip(0, 1)
-    levels = 1 - levels if header.PhotometricInterpretation == "MONOCHROME1" else levels
+    inverse = header.PhotometricInterpretation == "MONOCHROME1" or header.get("PresentationLUTShape") == "INVERSE"
+    levels = 1 - levels if inverse else levels
     return Image.fromarray(np.rint(levels * 255).astype(np.uint8))
+
+
+def _lift(header: Any) -> None:
+    """An enhanced CT or MR keeps its rescale and window in groups, for all frames or for each."""
+    for groups in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
+        for table in ("PixelValueTransformationSequence", "FrameVOILUTSequence"):
+            for item in [each for group in header.get(groups, [])[:1] for each in group.get(table, [])[:1]]:
+                header.update(item)
+
+
+def _own_range(stored: np.ndarray, header: Any) -> np.ndarray:
+    inside = stored[stored != header.get("PixelPaddingValue", np.nan)]
+    return np.array([inside.min(), inside.max()] if inside.size else [0, 1])
 
 
 def _grey(pixels: Any, header: Any, stored: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from glassnet.core.errors import InputError, some
 from glassnet.data.dataset import Kind
-from glassnet.data.labels import plain, spelled_alike
+from glassnet.data.labels import in_natural_order, plain, spelled_alike
 from glassnet.data.tables.cells import EITHER, lacks_value, likeliest_mark, number
 from glassnet.data.tables.table import Table
 
@@ -46,8 +46,14 @@ def read_truth(table: Table, headers: list[str]) -> Truth:
         return _from_flags(headers, np.column_stack(flags))  # type: ignore[arg-type]
     (header,) = headers
     labels = ["" if x in EITHER and x in table.proven_missing else x for x in spelled_alike(table.columns[header])]
-    if listed := _lists(labels):
-        names = sorted({name for row in listed for name in row or ()}, key=str.casefold)
+    if (vectors := _vectors(labels)) is not None:
+        names, known = [str(place) for place in range(vectors.shape[1])], np.isfinite(vectors).any(1)
+        if (vectors[known].sum(1) == 1).all():
+            return Truth(headers, [names[row.argmax()] * bool(each) for row, each in zip(vectors, known, strict=True)])
+        return _of(headers, "multi-label", names, vectors)
+    if listed := _lists(labels, spaced=plain(header) == "tags"):
+        names = list(in_natural_order({name for row in listed for name in row or ()}))
+        names = names if all(map(str.isdecimal, names)) else sorted(names, key=str.casefold)
         has = [[np.nan if row is None else name in row for name in names] for row in listed]
         return _of(headers, "multi-label", names, np.array(has, dtype=float))
     mark, filled = likeliest_mark(labels), {label for label in labels if not lacks_value(label)}
@@ -80,12 +86,27 @@ def _from_flags(headers: list[str], flags: np.ndarray) -> Truth:
     return _of(headers, "multi-label", headers, flags)
 
 
-def _lists(labels: list[str]) -> list[set[str] | None]:
-    """Each row's labels if some row has several, as `a|b`, `a;b` or `[a, b]`; None for a blank. Commas alone may join
-    synonyms, as in ImageNet's `tench, Tinca tinca`, so they count only between labels that also stand alone."""
-    parts = {x: [part.strip(" '\"") for part in re.split(r"[;|,]", x.strip("[]"))] for x in set(labels)}
+def _vectors(labels: list[str]) -> np.ndarray | None:
+    """Lists of one length that hold a flag for each output, as transformers takes them."""
+    rows = {
+        x: _flags(re.split(r"\s*[,|\s]\s*", x.strip("[] "))) if x.startswith("[") else None for x in set(labels) - {""}
+    }
+    if len(widths := {0 if row is None else len(row) for row in rows.values()}) != 1 or (width := widths.pop()) < 2:
+        return None
+    flags = np.array([rows.get(label, np.full(width, np.nan)) for label in labels])
+    return np.where(flags == -1, np.nan, flags)
+
+
+def _lists(labels: list[str], *, spaced: bool) -> list[set[str] | None]:
+    """Each row's labels if some row has several, as `a|b`, `a;b` or `[a, b]`; None for a blank. Commas and spaces may
+    join synonyms or words, as in ImageNet's `tench, Tinca tinca`, so they count only between labels that also stand
+    alone; spaces also between numbers, and in `spaced` columns."""
+    alone = set(labels)
+    spaced = spaced or all(word.isdecimal() or word in alone for x in alone for word in x.split())
+    parts = {x: [p.strip(" '\"") for p in re.split(r"[;|, ]" if spaced else "[;|,]", x.strip("[]"))] for x in alone}
     several = (
-        x.startswith("[") or (len(each) > 1 and (re.search(r"[;|]", x) or parts.keys() >= set(each)))
+        x.startswith("[")
+        or (len(each) > 1 and (re.search(r"[;| ]" if spaced else "[;|]", x) or parts.keys() >= set(each)))
         for x, each in parts.items()
         if all(re.fullmatch(r"[\w\-/' ]*", part) for part in each) and number(x, ",") is None
     )

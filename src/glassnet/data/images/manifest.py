@@ -35,7 +35,7 @@ IMAGE = (
     "image file",
     "image index",
 )
-IDS = ("id", "id code", "img", "fname")  # they name images only where no such column does
+IDS = re.compile(r"(id|^id code|^img|^fname)$")  # they name images only where no such column does
 PATIENT = ("patient id", "patientid", "patient", "subject id", "person id")
 
 
@@ -45,31 +45,31 @@ def is_manifest(path: Path, target: str | None) -> bool:
         top = first_rows(path)
         turn = next(turn for turn, cells in enumerate(top) if _is_header(cells))
         table = table_of(str(path), top[turn], [(0, cells[: len(top[turn])]) for cells in top[turn + 1 :]])
-        return bool(label_columns(table, target, ())) and (bool(table.find(*IMAGE)) or ids_name_images(path, top))
+        return bool(label_columns(table, target, ())) and bool(table.find(*IMAGE) or id_column(path, top))
     except (InputError, StopIteration):  # it may be about something else
         return False
 
 
-def ids_name_images(path: Path, top: list[list[str]]) -> bool:
-    """Whether a table's first id is the name of an image beside it or in a folder there, as on Kaggle."""
-    ids = (below[i] for row, below in pairwise(top) for i, cell in enumerate(row[: len(below)]) if plain(cell) in IDS)
-    if not re.fullmatch(r"\w[\w. -]*", first := next(ids, "")):
-        return False
-    files = (file for depth in ("", "*/", "*/*/") for file in path.parent.glob(f"{depth}{first}*"))
-    return any(file.suffix.lower() in SUFFIXES and first in (file.stem, file.name) for file in files)
+def id_column(path: Path, top: list[list[str]]) -> str | None:
+    """The one whose first id is the name of an image beside the table or in a folder there, as on Kaggle."""
+    for header, first in (pair for row, below in pairwise(top[:10]) for pair in zip(row, below, strict=False)):
+        if IDS.search(plain(header)) and re.fullmatch(r"\w[\w. -]*", first):
+            files = (file for depth in ("", "*/", "*/*/") for file in path.parent.glob(f"{depth}{first}*"))
+            if any(file.suffix.lower() in SUFFIXES and first in (file.stem, file.name) for file in files):
+                return header
+    return None
 
 
 def _is_header(cells: list[str]) -> bool:
-    return sum(map(bool, cells)) > 1 and any(plain(cell) in (*IMAGE, *IDS) for cell in cells)
+    return sum(map(bool, cells)) > 1 and any(plain(cell) in IMAGE or IDS.search(plain(cell)) for cell in cells)
 
 
 def read_manifest(path: Path, *, target: str | None = None) -> Dataset:
     """Paths are relative to the manifest. `target` names the label's column if it has an unusual name, or several."""
     expected = "the columns image and label (a table that lists no images needs a table model)"
     table = read_table(path, is_header=_is_header, expected=expected)
-    if (image := table.find(*IMAGE)) is None and not ids_name_images(path, first_rows(path)):
+    if (image := table.find(*IMAGE) or id_column(path, first_rows(path))) not in table.columns or image is None:
         raise InputError(f"'{path}' has no header row with {expected}. Add one above the first row of data.")
-    image = image or str(table.find(*IDS))
     files = [cell.replace("\\", "/") for cell in table.columns[image]]
     return labelled(path, table, image, files, target, lambda rows: located(path, [files[i] for i in rows]))
 
@@ -97,8 +97,9 @@ def labelled(
     if mask := table.find("mask"):
         masks = [path.parent / cell.replace("\\", "/") if cell else None for cell in columns[mask]]
         data = replace(data, masks=np.array(masks, dtype=object))
+    missing = "label" + " (for none, write [])" * (truth.kind == "multi-label" and len(headers) == 1)
     skipped = tuple(
-        {"path": file or str(path), "reason": f"line {line} has no {'label' if file else 'image'}"}
+        {"path": file or str(path), "reason": f"line {line} has no {missing if file else 'image'}"}
         for file, name, line in zip(files, truth.labels, table.lines, strict=True)
         if not (file and name)
     )

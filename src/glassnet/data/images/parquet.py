@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from glassnet.core.errors import InputError, as_input_error, extra
@@ -52,16 +53,23 @@ def _read(path: Path, target: str | None) -> Dataset | None:
     table = Table(str(path), columns, list(range(1, len(stored) + 1)))
     if any(not any(columns[name]) for name in columns if names.get(name)):
         return None
-    if not holders:
-        if (image := table.find(*IMAGE)) is None:
-            raise InputError(f"'{path}' has no column of images or of their paths. Give a file that has one.")
-        return labelled(
-            path, table, image, columns[image], target, lambda rows: located(path, [columns[image][r] for r in rows])
-        )
-    files, cells = [f"{path.stem}[{row}]" for row in range(len(stored))], stored[holders[0]]
-    return labelled(
-        path, table, "", files, target, lambda rows: [partial(_image, cells, r, Path(files[r])) for r in rows]
-    )
+    if (image := "" if holders else table.find(*IMAGE)) is None:
+        raise InputError(f"'{path}' has no column of images or of their paths. Give a file that has one.")
+    files = columns[image] if image else [f"{path.stem}[{row}]" for row in range(len(stored))]
+
+    def sources(rows: list[int]) -> list:
+        if image:
+            return located(path, [files[row] for row in rows])
+        cells = stored[holders[0]]
+        return [partial(_image, cells, row, Path(files[row])) for row in rows]
+
+    data = labelled(path, table, image, files, target, sources)
+    if not set(order := names.get(data.subject) or ()).issuperset(data.classes):
+        return data
+    if data.kind == "classes":
+        return data.relabelled(order, [list(order).index(name) for name in data.classes])
+    has = [data.truths[:, data.classes.index(n)] if n in data.classes else np.zeros(len(data)) for n in order]
+    return data.with_targets(data.kind, order, np.column_stack(has))
 
 
 def _named(value: Any, names: list[str] | None) -> Any:

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from glassnet.core.errors import InputError, extra, first_line
 from glassnet.data.images import dicom
 
+TIFF = (".tif", ".tiff")
 HEIF = {".heic", ".heics", ".heif", ".heifs", ".hif"}
 NEEDS = dict.fromkeys(HEIF, ("pillow_heif", "heif")) | dict.fromkeys(dicom.SUFFIXES, ("pydicom", "dicom"))
 with suppress(InputError):  # it is told when such a file is met
@@ -62,7 +63,7 @@ def decode_bytes(content: BinaryIO, name: Path) -> Image.Image:
 
 @contextmanager
 def opened(path: Path, content: BinaryIO | None = None) -> Iterator[Image.Image]:
-    """Only the header is read yet, but for what Pillow does not know: DICOM, and a colour TIFF of floats."""
+    """Only the header is read yet, but for what Pillow does not know: DICOM, and most TIFFs of floats."""
     if needed := NEEDS.get(path.suffix.lower()):
         extra(*needed, f"Reading '{path}'")
     try:
@@ -79,20 +80,37 @@ def opened(path: Path, content: BinaryIO | None = None) -> Iterator[Image.Image]
 def _image(path: Path, content: BinaryIO | None) -> Image.Image:
     if path.suffix.lower() in dicom.SUFFIXES:
         return dicom.read_dicom(path)
+    is_tiff = content is None and path.suffix.lower() in TIFF
     try:
-        return Image.open(content or path, formats=[name for name in FORMATS if name in Image.OPEN])
+        image = Image.open(content or path, formats=[name for name in FORMATS if name in Image.OPEN])
+        if not (is_tiff and image.mode == "F" and getattr(image, "tag_v2", None) and image.tag_v2.prefix == b"MM"):  # type: ignore[attr-defined]
+            return image
+        image.close()  # Pillow leaves such floats' bytes in the wrong order if they are compressed
     except UnidentifiedImageError:
-        if path.suffix.lower() not in (".tif", ".tiff"):
+        if not is_tiff:
             raise
+    return Image.fromarray(to_uint8(_by_tifffile(path)))
+
+
+def _by_tifffile(path: Path) -> np.ndarray:
     from tifffile import TiffFile
 
     with TiffFile(path) as file:
         page = file.pages.first
         if page.size > 6 * (Image.MAX_IMAGE_PIXELS or np.inf):
             raise ValueError(f"it holds {page.size:,} values, which is too many")
-        if page.samplesperpixel not in (3, 4) or page.ndim != 3:
-            raise ValueError(f"it has {page.samplesperpixel} channels, and 1, 3 or 4 were expected")
-        return Image.fromarray(to_uint8(np.moveaxis(page.asarray(), page.axes.index("S"), 2)))
+        if page.samplesperpixel not in (1, 3, 4) or page.ndim != 2 + (page.samplesperpixel > 1):
+            raise ValueError(f"it has the shape {page.shape}, and 1, 3 or 4 channels were expected")
+        return np.moveaxis(page.asarray(), page.axes.index("S"), 2) if page.ndim == 3 else page.asarray()
+
+
+def _unless_deep_colour(source: Source) -> Source:
+    """A colour TIFF of 16 bits as an array, since Pillow would keep the top eight, however few are in use."""
+    if isinstance(source, Path) and source.suffix.lower() in TIFF:
+        with opened(source) as image, suppress(ValueError):  # tifffile lacks some codecs
+            if image.mode == "RGB" and image.format == "TIFF" and _stated_bits(image) == 16 and turn_of(image) is None:
+                return _by_tifffile(source)
+    return source
 
 
 def open_photo(source: Source | Callable[[], Source], bits: int | None = None, page: str = "auto") -> Image.Image:
@@ -125,7 +143,7 @@ def _depth(highest: int) -> int:
 
 
 def _sixteen_bits(source: Source) -> np.ndarray | None:
-    if isinstance(source, np.ndarray):
+    if isinstance(source := _unless_deep_colour(source), np.ndarray):
         return source if source.dtype.type is np.uint16 else None
     if isinstance(source, Path):
         with opened(source) as image:  # the header alone
@@ -135,7 +153,7 @@ def _sixteen_bits(source: Source) -> np.ndarray | None:
 
 
 def _stored(source: Source, bits: int | None) -> Image.Image:
-    if isinstance(source, Path):
+    if isinstance(source := _unless_deep_colour(source), Path):
         return decode(source)
     if isinstance(source, np.ndarray):
         array = to_uint8(_in_unit_range(source, bits) if source.dtype.type is np.uint16 else source)

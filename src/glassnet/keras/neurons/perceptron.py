@@ -55,11 +55,12 @@ class Updates:
 
 
 def learn(
-    signed: np.ndarray, rate: float, passes: int, draws: np.random.RandomState | None
+    signed: np.ndarray, rate: float, passes: int, draws: np.random.RandomState | None, *, zero_fires: bool = False
 ) -> tuple[np.ndarray, Updates]:
     """The rule: while some example is on the wrong side, add it to the weights.
 
     `signed` has a row for each example, with a 1 for the bias at its end, negated if its class is the lower one.
+    A sum of 0 is a mistake for either class, as in scikit-learn; with `zero_fires`, only for the lower.
     """
     weights, rows, mistakes = np.zeros(signed.shape[1]), array("i"), []
     seen = {weights.tobytes()}
@@ -67,7 +68,8 @@ def learn(
     for _ in range(passes):
         order, at, before = np.arange(len(signed)) if draws is None else draws.permutation(len(signed)), 0, len(rows)
         while at < len(order):
-            wrong = signed[order[at : at + AHEAD]] @ weights <= 0
+            sums = (ahead := signed[order[at : at + AHEAD]]) @ weights
+            wrong = (sums < 0) | ((sums == 0) & ((ahead[:, -1] < 0) | (not zero_fires)))
             if wrong.any():
                 at += int(wrong.argmax())
                 weights += rate * signed[order[at]]
@@ -88,7 +90,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
     """One unit for two classes; for more, one for each class against the rest.
 
     After `fit`, `converged_` says whether it separated the classes, `verdict_` says so in words, and
-    `updates_` holds each unit's `Updates`.
+    `updates_` holds each unit's `Updates`. With `zero_fires` a sum of 0 counts as firing, as it does for a `Neuron`.
     """
 
     classes_: np.ndarray
@@ -100,9 +102,16 @@ class Perceptron(ClassifierMixin, BaseEstimator):
     verdict_: str
 
     def __init__(
-        self, *, eta0: float = 1.0, max_iter: int = 1000, shuffle: bool = False, random_state: Any = 0
+        self,
+        *,
+        eta0: float = 1.0,
+        max_iter: int = 1000,
+        shuffle: bool = False,
+        random_state: Any = 0,
+        zero_fires: bool = False,
     ) -> None:
         self.eta0, self.max_iter, self.shuffle, self.random_state = eta0, max_iter, shuffle, random_state
+        self.zero_fires = zero_fires
 
     def fit(self, X: Any, y: Any) -> "Perceptron":
         if not is_count(self.max_iter) or not isinstance(self.eta0, Real) or not 0 < float(self.eta0) < np.inf:
@@ -116,7 +125,8 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         draws = check_random_state(self.random_state) if self.shuffle else None
         rows = np.column_stack([X, np.ones(len(X))])
         wanted = classes[1:] if len(classes) == 2 else classes
-        units = [learn(rows * np.where(y == c, 1, -1)[:, None], self.eta0, self.max_iter, draws) for c in wanted]
+        signed = (rows * np.where(y == c, 1, -1)[:, None] for c in wanted)
+        units = [learn(each, self.eta0, self.max_iter, draws, zero_fires=self.zero_fires) for each in signed]
         weights = np.array([weights for weights, _ in units])
         self.classes_, self.coef_, self.intercept_ = classes, weights[:, :-1], weights[:, -1]
         self.updates_ = [updates for _, updates in units]
@@ -135,7 +145,8 @@ class Perceptron(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
+        fires = scores >= 0 if self.zero_fires else scores > 0
+        return self.classes_[fires.astype(int) if scores.ndim == 1 else scores.argmax(1)]
 
     @property
     def neurons_(self) -> list[Neuron]:

@@ -25,6 +25,7 @@ from glassnet.lab.subjects import Photo, Subjects
 from glassnet.models.classifier import Classifier
 
 STICKER_STEPS = 60
+VIEWS = [(angle, distance) for distance in (1, 1.5, 2, 3, 4) for angle in (0, 15, 30, 45)]  # the plainest first
 Shift = Annotated[float, Field(ge=-1, le=1)]
 
 
@@ -66,8 +67,10 @@ def routes(subjects: Subjects, jobs: Jobs) -> APIRouter:
                     likeliest(logits, clf.classes) for logits in clf.logits(torch.stack([pixels, changed]))
                 )
             pictures = {"original": pixels, "changed": changed, "change": 0.5 + (changed - pixels) / (2 * epsilon or 1)}
+            label, old, new = subjects[asked.model].label(asked.photo), before[0]["index"], after[0]["index"]
+            right = label in (None, old)
             return {
-                "fooled": before[0]["index"] != after[0]["index"],
+                "outcome": ("holds" if new == old else "fooled") if right else "corrected" if new == label else "wrong",
                 "before": before,
                 "answers": after,
                 **{k: shown(v) for k, v in pictures.items()},
@@ -85,7 +88,7 @@ def routes(subjects: Subjects, jobs: Jobs) -> APIRouter:
                 raise InputError("That sticker was made for another model. Search again.")
             paint, alpha = _shifted(sticker.paint, asked.shift), _shifted(sticker.alpha, asked.shift)
             worn = fitting.scenes.wearing(paint, alpha, np.array([0]))
-            seen = viewed(worn, generator(0, "view"), angle=asked.angle, distance=asked.distance)
+            seen = _seen(worn, asked.angle, asked.distance)
             return {
                 "worn": shown(worn[0]),
                 "seen": shown(seen[0]),
@@ -103,12 +106,21 @@ def routes(subjects: Subjects, jobs: Jobs) -> APIRouter:
                 )
                 colours, boxes = fitting.fit(asked.area, STICKER_STEPS)
                 success = fitting.success(colours, boxes)
-            found = Found(*fitting.in_frame(colours, covered(boxes, fitting.grid)))
-            return {"sticker": stickers.add(found), "target": fitting.target, "success": success}
+                found = Found(*fitting.in_frame(colours, covered(boxes, fitting.grid)))
+                worn = fitting.scenes.wearing(found.paint, found.alpha, np.array([0])).detach()
+                working = next(
+                    (view for view in VIEWS if clf.logits(_seen(worn, *view)).argmax() == fitting.target), VIEWS[0]
+                )
+            told = {"target": fitting.target, "success": success, "area": asked.area, "view": working}
+            return {"sticker": stickers.add(found), **told}
 
         return jobs.start("Searching", work)
 
     return router
+
+
+def _seen(worn: Tensor, angle: float, distance: float) -> Tensor:
+    return viewed(worn, generator(0, "view"), angle=angle, distance=distance)
 
 
 def _best_try(clf: Classifier, pixels: Tensor, epsilon: float) -> Tensor:

@@ -17,7 +17,7 @@ from glassnet.render.pictures import coloured, picture
 
 PAD, BRUSH = 140, 0.07
 PLAINLY: dict[str, Any] = {"parameterisation": "pixels", "transforms": "none", "steps": 48}  # shows a small filter best
-Row = Annotated[list[Annotated[float, Field(ge=-100, le=100)]], Field(min_length=3, max_length=3)]
+Row = Annotated[list[Annotated[float, Field(ge=-10_000, le=10_000)]], Field(min_length=3, max_length=3)]
 Kernel = Annotated[list[Row], Field(min_length=3, max_length=3)]
 
 

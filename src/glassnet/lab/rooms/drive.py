@@ -1,5 +1,6 @@
 """ALVINN beside whoever holds the wheel."""
 
+import copy
 import threading
 from typing import Annotated, Any, Literal
 
@@ -30,7 +31,7 @@ class Ride:
     def __init__(self) -> None:
         self.road, self.learner, self.lock = RoadEnv("rgb_array"), Learner(), threading.Lock()
         self.retina, self.info = self.road.reset(seed=0)
-        self.departures, self.steering = 0, 0.0
+        self.departures, self.steering, self.with_recovery = 0, 0.0, 0
 
     def step(self, moment: Moment) -> None:
         """ALVINN learns from whoever else is steering."""
@@ -41,6 +42,7 @@ class Ride:
         else:
             self.steering = moment.steering if moment.wheel == "you" else self.info["driver"]
             self.learner.recovery = moment.recovery
+            self.with_recovery += moment.recovery
             self.learner.watch(self.retina, self.steering)
         self.retina, _, departed, _, self.info = self.road.step(self.steering)
         if departed:
@@ -60,6 +62,7 @@ class Ride:
             "miles": self.info["miles"],
             "departures": self.departures,
             "watched": self.learner.frames / FPS,
+            "with_recovery": self.with_recovery / FPS,
             "fps": FPS,
         }
 
@@ -83,10 +86,13 @@ def routes(jobs: Jobs) -> APIRouter:
         ride, moment = rides[name], Moment(wheel="driver", recovery=asked.recovery)
 
         def work() -> dict[str, Any]:
-            for _ in track(range(60 * FPS), "Watching the driver"):
-                with ride.lock:
-                    ride.step(moment)
+            """On a copy, so that Cancel leaves the ride as it was."""
             with ride.lock:
+                ahead = copy.deepcopy(ride, {id(ride.lock): ride.lock})
+            for _ in track(range(60 * FPS), "Watching the driver"):
+                ahead.step(moment)
+            with ride.lock:
+                vars(ride).update(vars(ahead))
                 return ride.view()
 
         return jobs.start("Watching the driver", work)

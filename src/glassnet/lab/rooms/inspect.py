@@ -1,6 +1,7 @@
 """A photo, edited by hand, and what the model makes of it."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -24,6 +25,7 @@ from glassnet.shortcuts.cues.inpainting import patch_fill, smooth_fill
 
 DONORS = 9
 PLAIN = {"white": 1.0, "grey": 0.5, "black": 0.0}
+Pen = tuple[Annotated[float, Field(ge=0.01, le=0.5)], Literal["erase", "white", "grey", "black"]]  # width and paint
 
 
 class Swap(Schema):
@@ -33,8 +35,7 @@ class Swap(Schema):
 
 class Edited(Photo):
     strokes: Strokes = Field(default_factory=list)
-    brush: Annotated[float, Field(ge=0.01, le=0.5)] = 0.15
-    paint: Literal["erase", "white", "grey", "black"] = "erase"
+    pens: Annotated[list[Pen], Field(max_length=200)] = Field(default_factory=list)  # one for each stroke
     swap: Swap | None = None
 
 
@@ -59,13 +60,13 @@ def routes(subjects: Subjects, jobs: Jobs) -> APIRouter:
             if asked.swap.background >= len(cutout.backgrounds) or cutout.mask.shape != pixels.shape[1:]:
                 raise InputError("That background is not one of this photo's. Find the object again.")
             pixels = torch.where(torch.from_numpy(cutout.mask), pixels, cutout.backgrounds[asked.swap.background][1])
-        if asked.strokes:
-            hole = drawn(asked.strokes, (pixels.shape[1], pixels.shape[2]), asked.brush)
-            erase = asked.paint == "erase"
+        for (brush, paint), run in groupby(zip(asked.strokes, asked.pens, strict=False), key=lambda each: each[1]):
+            hole = drawn([stroke for stroke, _ in run], (pixels.shape[1], pixels.shape[2]), brush)
+            plain = paint != "erase"
             pixels = (
-                smooth_fill(pixels[None], hole[None])[0]
-                if erase
-                else pixels.masked_fill(torch.from_numpy(hole), PLAIN[asked.paint])
+                pixels.masked_fill(torch.from_numpy(hole), PLAIN[paint])
+                if plain
+                else smooth_fill(pixels[None], hole[None])[0]
             )
         return pixels.clamp(0, 1)
 
@@ -90,7 +91,8 @@ def routes(subjects: Subjects, jobs: Jobs) -> APIRouter:
         def work() -> dict[str, Any]:
             with subjects[asked.model].borrowed() as clf:
                 found = dream(clf, enlarged(picture(edited(asked).numpy()), 128))
-            return {"picture": data_uri(found.image, side=512), "layer": found.layer}
+                answers = likeliest(clf.logits(clf.pixels(found.image))[0], clf.classes)
+            return {"picture": data_uri(found.image, side=512), "layer": found.layer, "answers": answers}
 
         return jobs.start("Dreaming", work)
 

@@ -1,5 +1,6 @@
 """A small dense network on points in a plane."""
 
+import copy
 import threading
 from typing import Annotated, Any, Literal
 
@@ -10,6 +11,7 @@ from pydantic import Field
 
 from glassnet.core.errors import InputError, choose
 from glassnet.core.randomness import generator
+from glassnet.keras.optimizers import SGD
 from glassnet.keras.sequential import Sequential, trace
 from glassnet.lab.schemas import Schema, plane, rounded
 from glassnet.lab.sessions import SessionStore
@@ -53,6 +55,7 @@ class Pace(Schema):
     learning_rate: Annotated[float, Field(gt=0, le=10)]
     batch_size: Annotated[int, Field(ge=1, le=1000)] = 16
     epochs: Annotated[int, Field(ge=1, le=50)] = 1
+    point: Annotated[int, Field(ge=0)] | None = None  # to step through; by default the one with the highest loss
 
 
 class Network:
@@ -65,7 +68,7 @@ class Network:
         hidden = [x for width in design.hidden for x in (Dense(width, design.activation), Dropout(design.dropout))]
         self.model = Sequential([Input((2,)), *hidden, Dense(1, "sigmoid")], seed=design.seed)
         self.model.compile(design.optimizer, "binary_crossentropy", metrics=["accuracy"])
-        self.epoch, self.example, self.lock = 0, 0, threading.Lock()
+        self.rows, self.epoch, self.lock = rows, 0, threading.Lock()
 
     def train(self, pace: Pace) -> None:
         if pace.epochs * -(-len(self.training[1]) // pace.batch_size) > MOST_STEPS:
@@ -75,12 +78,16 @@ class Network:
         self.epoch += pace.epochs
 
     def step(self, pace: Pace, *, apply: bool) -> dict[str, Any]:
-        """One example's step, laid open."""
-        self.model.optimizer.learning_rate = pace.learning_rate
-        traced = trace(self.model, *(part[self.example % len(part)] for part in self.training))
+        """One example's step, laid open. It is plain descent, so that the update follows from the δ that is shown."""
+        chosen = self.rows[~self.held] if pace.point is None else self.rows[pace.point :][:1]
+        if not len(chosen):
+            raise InputError("That point is gone. Choose another.")
+        worst = chosen[np.abs(self.model.predict(chosen[:, :2], 1000, verbose=0)[:, 0] - chosen[:, 2]).argmax()]
+        plain = copy.deepcopy(self.model)
+        plain.compile(SGD(pace.learning_rate), "binary_crossentropy")
+        traced = trace(plain, worst[:2], worst[2])
         if apply:
             self.model.set_weights([w for layer in traced.layers for w in (layer.new_weights, layer.new_biases)])
-            self.example += 1
         return traced.to_dict()
 
     @torch.no_grad()
@@ -115,11 +122,11 @@ def routes() -> APIRouter:
         return {**network.view(), "network": networks.add(network)}
 
     @router.post("/{name}/{action}")
-    def act(name: str, action: Literal["train", "trace", "update"], pace: Pace) -> dict[str, Any]:
+    def act(name: str, action: Literal["train", "trace", "update", "view"], pace: Pace) -> dict[str, Any]:
         with (network := networks[name]).lock:
             if action == "train":
                 network.train(pace)
-            traced = None if action == "train" else network.step(pace, apply=action == "update")
+            traced = None if action in ("train", "view") else network.step(pace, apply=action == "update")
             return {**network.view(), "trace": traced}
 
     return router

@@ -52,7 +52,7 @@ def routes() -> APIRouter:
     @router.post("/perceptron/{gate}")
     def learn(gate: str) -> dict[str, Any]:
         truths = choose(GATES, gate, "gate")
-        perceptron = Perceptron().fit(CORNERS, truths)
+        perceptron = Perceptron(zero_fires=True).fit(CORNERS, truths)
         (updates,) = perceptron.updates_
         steps = zip(updates.rows.tolist(), updates.weights.tolist(), updates.biases.tolist(), strict=True)
         return {

@@ -1,29 +1,36 @@
-// Requests to the library, long jobs, and the messages that both leave.
+// Requests to the library, long jobs, and the one rule by which their results are shown.
 
 import { button, h } from "./controls.js";
 
 const { document } = globalThis;
 const messages = document.querySelector("#messages");
+const identity = {
+  Authorization: `token ${new URLSearchParams(location.search).get("token")}`,
+  "X-Tab": crypto.randomUUID(),
+};
+const running = new Map(); // jobs, by their request
 
 class Refused extends Error {}
 class Cancelled extends Error {}
 
-/** Shows an error that the user is meant to read. Returns false for any other. */
-export function complain(error) {
-  if (error instanceof Refused) {
-    messages.querySelector(".problem")?.remove();
-    const line = h("p", { className: "problem", role: "alert" }, h("span", {}, error.message));
-    line.append(button("Close", () => line.remove()));
+/** Shows an error or a cancellation, with a way to `retry`. Returns its line, or null for a fault of our own. */
+export function complain(error, retry) {
+  if (!(error instanceof Refused || error instanceof Cancelled)) return null;
+  const refused = error instanceof Refused;
+  const line = h("p", { className: "told", role: refused ? "alert" : "note" }, h("span", {}, error.message));
+  if (retry) line.append(button("Try again", () => (line.remove(), retry())));
+  line.append(button("Close", () => line.remove()));
+  if (refused || retry) {
+    messages.querySelector(".told")?.remove();
     messages.append(line);
   }
-  return error instanceof Refused || error instanceof Cancelled;
+  return line;
 }
 
 export async function ask(path, content = {}) {
-  const request = content instanceof Blob
-    ? { body: content }
-    : { body: JSON.stringify(content), headers: { "Content-Type": "application/json" } };
-  const response = await fetch(`api/${path}`, { method: "POST", ...request }).catch(() => {
+  const [body, kind] = content instanceof Blob ? [content, "application/octet-stream"] : [JSON.stringify(content)];
+  const headers = { ...identity, "Content-Type": kind ?? "application/json" };
+  const response = await fetch(`api/${path}`, { method: "POST", body, headers }).catch(() => {
     throw new Refused("glassnet does not answer. Start it again in the terminal, and open the address that it prints.");
   });
   const answer = await response.json().catch(() => ({}));
@@ -31,8 +38,15 @@ export async function ask(path, content = {}) {
   return answer;
 }
 
-/** Runs a long job, with its progress and a button that cancels it. So does `signal`. */
-export async function job(path, content, signal) {
+/** Runs a long job, with its progress and a button that cancels it. So does `signal`. The same job, asked for again
+ * while it runs, is not started twice. */
+export function job(path, content, signal) {
+  const key = JSON.stringify([path, content]);
+  if (!running.has(key)) running.set(key, followed(path, content, signal).finally(() => running.delete(key)));
+  return running.get(key);
+}
+
+async function followed(path, content, signal) {
   let state = await ask(path, content);
   let cancelled = false;
   const [doing, bar] = [h("span"), h("progress", { ariaLabel: "Progress" })];
@@ -43,25 +57,63 @@ export async function job(path, content, signal) {
       doing.textContent = state.doing;
       if (state.share === null) bar.removeAttribute("value");
       else bar.value = state.share;
-      state = await ask(`jobs/${state.job}${cancelled || signal?.aborted ? "/cancel" : ""}`);
+      const stop = cancelled || signal?.aborted;
+      state = await ask(`jobs/${state.job}${stop ? "/cancel" : ""}`);
+      if (stop && cancelled) break; // a download may hang, and never notice
     }
   } finally {
     line.remove();
   }
+  if (cancelled || state.status === "cancelled") throw new Cancelled("Cancelled.");
   if (state.status === "failed") throw new Refused(state.error);
-  if (state.status === "cancelled" || signal?.aborted) throw new Cancelled();
   return state.result;
 }
 
-/** `work`, never twice at once. A call during a run aborts its signal, and is answered by one more run. */
+/** `work`, never twice at once. A call during a run aborts its signal, and is answered by one more run. An error stays
+ * on the page until the next run. */
 export function latest(work) {
-  let running = null;
-  return async () => {
-    if (running) return running.abort();
+  let [current, told] = [null, null];
+  return async function run() {
+    if (current) return current.abort();
     do {
-      running = new AbortController();
-      await work(running.signal).catch((error) => complain(error) || reportError(error));
-    } while (running.signal.aborted);
-    running = null;
+      current = new AbortController();
+      told?.remove();
+      await work(current.signal).catch((error) => {
+        if (!current.signal.aborted && !(told = complain(error, error.retry ?? run))) reportError(error);
+      });
+    } while (current.signal.aborted);
+    current = null;
   };
+}
+
+/** A result that is tied to its inputs: its `parts` show only while `inputs()` are those that `work` was given.
+ * After Cancel or an error its own `controls` go back to where they were, and so the result before shows again.
+ * Returns what renews it. */
+export function tied({ inputs, work, show, parts, controls = [] }) {
+  let [shown, settings, coming] = [null, null, null];
+  const now = () => JSON.stringify(inputs());
+  const set = (values) => values.forEach((value, i) => (controls[i].value = value));
+  const check = () => parts.forEach((part) => part.classList.toggle("stale", shown !== now()));
+  const run = latest(async (signal) => {
+    const [asked, values] = [now(), controls.map((control) => control.value)];
+    coming = { asked, signal };
+    try {
+      const found = await work(JSON.parse(asked), signal);
+      if (asked !== now()) return;
+      [shown, settings] = [asked, values];
+      show(found);
+    } catch (error) {
+      if (settings && !signal.aborted) set(settings);
+      throw Object.assign(error, { retry: () => (set(values), renew()) });
+    } finally {
+      coming = null;
+      check();
+    }
+  });
+  function renew() {
+    check();
+    if (coming?.asked !== now() || coming.signal.aborted) return run();
+  }
+  for (const part of parts) part.classList.add("stale");
+  return renew;
 }

@@ -17,6 +17,9 @@ export function svg(tag, attributes = {}, ...children) {
 
 export const percent = (share) => `${(100 * share).toFixed(share % 1 && (share > 0.995 || share < 0.005) ? 1 : 0)}%`;
 export const signed = (value, digits = 2) => value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
+/** Three significant digits, however small. */
+export const precise = (value) => (value ? value.toPrecision(3) : "0").replace(/^-/, "−");
+
 export const row = (...children) => h("div", { className: "row" }, ...children);
 export const note = (...children) => h("p", { className: "note" }, ...children);
 export const status = () => h("p", { className: "status", role: "status" });

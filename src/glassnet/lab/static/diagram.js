@@ -1,6 +1,6 @@
 // The network's units and weights, and its loss curves.
 
-import { signed, svg } from "./controls.js";
+import { h, precise, signed, svg } from "./controls.js";
 import { coloured } from "./drawing.js";
 
 const [WIDTH, TILE, GAP] = [520, 44, 68];
@@ -23,7 +23,7 @@ export function diagram(view, step) {
           d: `M${x1 + TILE / 2},${y1} C${(x1 + x2) / 2},${y1} ${(x1 + x2) / 2},${y2} ${x2 - TILE / 2},${y2}`,
           class: `weight ${value < 0 ? "zero" : "one"} ${backward ? "gradient" : ""}`,
           "stroke-width": Math.min(0.4 + Math.abs(value) * scale, 7),
-        }, svg("title", {}, `${backward ? "gradient" : "weight"} ${signed(value, 3)}`));
+        }, svg("title", {}, `${backward ? "gradient" : "weight"} ${precise(value)}`));
       })
     );
   });
@@ -48,8 +48,8 @@ export function diagram(view, step) {
 function number({ phase, layers }, layer, unit) {
   if (layer === 0) return signed(layers[0].inputs[0][unit]);
   const own = layers[layer - 1];
-  if (phase === "update") return `Δb ${signed(own.new_biases[unit] - own.biases[unit], 3)}`;
-  return phase === "forward" ? signed(own.outputs[0][unit]) : `δ ${signed(own.sum_gradients[0][unit], 3)}`;
+  if (phase === "update") return `Δ ${precise(own.new_biases[unit] - own.biases[unit])}`;
+  return phase === "forward" ? precise(own.outputs[0][unit]) : `δ ${precise(own.sum_gradients[0][unit])}`;
 }
 
 /** `history` holds the epoch and scores of each view so far. */
@@ -70,4 +70,21 @@ export function curves(history) {
       .map(([x, y, text]) => svg("text", { x, y }, text)),
     ...Object.keys(history[0].scores).map(line),
   );
+}
+
+/** Each unit's weights and bias in numbers; in an update, before and after. */
+export function parameters({ phase, layers }) {
+  const cell = (old, moved) => h("td", {}, precise(old) + (phase === "update" ? ` → ${precise(moved)}` : ""));
+  const rows = layers.flatMap((layer, depth) =>
+    layer.biases.map((bias, unit) =>
+      h(
+        "tr",
+        {},
+        h("th", { scope: "row" }, `Layer ${depth + 1}, unit ${unit + 1}`),
+        cell(bias, layer.new_biases[unit]),
+        ...layer.weights.map((from, i) => cell(from[unit], layer.new_weights[i][unit])),
+      )
+    )
+  );
+  return h("table", {}, h("tr", {}, h("td"), h("th", {}, "Bias"), h("th", {}, "Weights")), ...rows);
 }

@@ -1,4 +1,4 @@
-import { ask, job, latest } from "./api.js";
+import { ask, job, tied } from "./api.js";
 import { answers, button, card, choice, figure, h, image, note, row, status, svg } from "./controls.js";
 import { pad } from "./drawing.js";
 
@@ -14,29 +14,35 @@ export async function open(room) {
   const [seen, bars, verdict] = [image("The drawing as the network sees it"), answers("Probabilities"), status()];
   const [layers, excited, kernelTitle] = [h("div"), h("div", { className: "excited" }), h("h3")];
 
-  const read = latest(async () => {
-    const found = await ask("digits/read", { strokes, kernels });
-    seen.src = found.input;
-    bars.show(found.probabilities.map((probability, digit) => ({ label: String(digit), probability })));
-    const digit = found.probabilities.indexOf(Math.max(...found.probabilities));
-    verdict.textContent = strokes.length ? `It reads ${digit}.` : "Nothing is drawn.";
-    if (!layers.children.length) layers.append(...found.layers.flatMap(shelf));
-    const maps = found.layers.flatMap((layer) => layer.maps);
-    layers.querySelectorAll("img").forEach((picture, i) => (picture.src = maps[i]));
+  const read = tied({
+    inputs: () => ({ strokes, kernels }),
+    work: (asked) => ask("digits/read", asked),
+    parts: [seen, bars, verdict, layers],
+    show(found) {
+      seen.src = found.input;
+      bars.show(found.probabilities.map((probability, digit) => ({ label: String(digit), probability })));
+      const digit = found.probabilities.indexOf(Math.max(...found.probabilities));
+      verdict.textContent = strokes.length ? `It reads ${digit}.` : "Nothing is drawn.";
+      if (!layers.children.length) layers.append(...found.layers.flatMap(shelf));
+      const maps = found.layers.flatMap((layer) => layer.maps);
+      layers.querySelectorAll("img").forEach((picture, i) => (picture.src = maps[i]));
+    },
   });
 
-  const excite = latest(async (signal) => {
-    const found = await job("digits/filter", { ...chosen, kernels }, signal);
-    excited.replaceChildren(
-      h("h3", {}, `What excites filter ${chosen.channel} of ${chosen.layer}`),
-      row(
-        figure(
-          image("The picture that excites it most", found.picture),
-          found.dead ? "nothing: it is dead" : "its ideal",
-        ),
-        ...found.crops.map((crop) => figure(image("A part of a digit that excites it", crop), "from a digit")),
-      ),
-    );
+  const excite = tied({
+    inputs: () => ({ ...chosen, kernels }),
+    work: (asked, signal) => job("digits/filter", asked, signal),
+    parts: [excited],
+    show({ picture, dead, crops }) {
+      const ideal = figure(
+        image("The picture that excites it most", picture),
+        dead ? "nothing: it is dead" : "its ideal",
+      );
+      excited.replaceChildren(
+        h("h3", {}, `What excites filter ${chosen.channel} of ${chosen.layer}`),
+        row(ideal, ...crops.map((crop) => figure(image("A part of a digit that excites it", crop), "from a digit"))),
+      );
+    },
   });
 
   function shelf({ name, side, maps }) {

@@ -8,8 +8,9 @@ const within = (value, low = 0, high = 1) => Math.min(Math.max(value, low), high
 
 export const KEYS = "With the keyboard: arrows move, and Space puts the pen down or lifts it.";
 
-/** Calls `down` and then `move` with places from 0 to 1, until the pen is lifted. */
-export function pad(name, content, { down, move = () => {} }) {
+/** Calls `down` and then `move` with places from 0 to 1, until the pen is lifted. With `tap` in their place, a finger
+ * that drags scrolls the page. */
+export function pad(name, content, { tap, down = tap, move = () => {} }) {
   const cursor = h("i", { className: "cursor" });
   const surface = h("div", { className: "pad", tabIndex: 0, role: "application", ariaLabel: `${name}. ${KEYS}` });
   surface.append(content, cursor);
@@ -30,6 +31,10 @@ export function pad(name, content, { down, move = () => {} }) {
     surface.setPointerCapture(event.pointerId);
     point(event, true);
   };
+  if (tap) {
+    [surface.onpointerdown, surface.style.touchAction] = [null, "manipulation"];
+    surface.onclick = (event) => (point(event, true), go(...place, false));
+  }
   surface.onpointermove = (event) => surface.hasPointerCapture(event.pointerId) && point(event, true);
   surface.onlostpointercapture = surface.onblur = () => go(...place, false);
   surface.onkeydown = (event) => {

@@ -10,6 +10,7 @@ const [TURN, MOST] = [0.08, 0.7]; // how far a held key turns the wheel in a fra
 const SIDES = { ArrowLeft: -1, ArrowRight: 1 };
 
 export async function open(room) {
+  let last = null;
   let [ride, running, held, steering, push] = [null, false, 0, 0, 0];
   const [photo, retina] = [image("The road ahead"), image("The retina")];
   const units = [1, 2, 3, 4].map((unit) => image(`The weights of hidden unit ${unit}`));
@@ -27,6 +28,15 @@ export async function open(room) {
       return bar;
     }));
     van.style.left = `${50 + 45 * view.offset / view.verge}%`;
+    const [all, shifted] = [view.watched, view.with_recovery].map(Math.round);
+    const knows = !view.watched
+      ? "ALVINN knows nothing yet."
+      : `ALVINN has watched for ${all} s, ${shifted ? `${shifted} s of them with` : "without"} recovery examples.`;
+    const text = `${knows} ${
+      wheel.value === "alvinn" ? "It steers from the retina alone." : "It learns as the van moves."
+    }`;
+    if (story.textContent !== text) story.textContent = text;
+    last = view;
     const shown = {
       Miles: view.miles.toFixed(2),
       Watched: `${Math.round(view.watched)} s`,
@@ -65,37 +75,46 @@ export async function open(room) {
 
   async function restart() {
     const view = await ask("drive");
-    [ride, story.textContent] = [view.ride, "ALVINN knows nothing yet."];
+    ride = view.ride;
     draw(view);
   }
 
   function steerButton(text, side) {
     const press = {
-      onpointerdown: () => (held = side),
+      onpointerdown: () => (held = side, wheel.value = "you", running || setRunning(true)),
       onpointerup: () => (held = 0),
       onpointerleave: () => (held = 0),
+      onpointercancel: () => (held = 0),
     };
     return Object.assign(button(text, () => {}, "steer"), press, { ariaLabel: `Steer ${side < 0 ? "left" : "right"}` });
   }
 
-  room.onkeydown = (event) => {
-    if (!(event.key in SIDES) || event.target.matches("select")) return;
+  document.addEventListener("keydown", (event) => {
+    if (room.hidden || !(event.key in SIDES) || event.target.matches("select")) return;
     event.preventDefault();
     held = SIDES[event.key];
-  };
-  room.onkeyup = (event) => (held = SIDES[event.key] === held ? 0 : held);
-  room.addEventListener("focusout", () => (held = 0));
+  });
+  document.addEventListener("keyup", (event) => (held = SIDES[event.key] === held ? 0 : held));
+  addEventListener("blur", () => (held = 0));
 
   const play = button("Drive", () => setRunning(!running), "main");
   const wheel = choice("At the wheel", ["you", ["driver", "the built-in driver"], ["alvinn", "ALVINN"]], () => {
-    story.textContent = wheel.value === "alvinn" ? "ALVINN steers from the retina alone." : "ALVINN is watching.";
+    draw(last);
+    windscreen.focus({ preventScroll: true }); // or the arrows would go on changing this choice
   });
-  const recovery = toggle("Learn from recovery examples too", false);
-  const minute = button("Watch the driver for a minute", async () => {
+  const recovery = toggle("Learn from recovery examples too, from now on", false);
+  const watch = latest(async () => {
     setRunning(false);
-    draw(await job(`drive/${ride}/minute`, { recovery: recovery.value }));
-    [wheel.value, story.textContent] = ["alvinn", "ALVINN has the wheel, and steers from the retina alone."];
+    const asked = ride;
+    const view = await job(`drive/${ride}/minute`, { recovery: recovery.value });
+    if (asked !== ride) return;
+    wheel.value = "alvinn";
+    draw(view);
     setRunning(true);
+  });
+  const minute = button("Watch the driver for a minute", async () => {
+    minute.disabled = true;
+    await watch().finally(() => (minute.disabled = false));
   });
   const pushes = [["Push left", -1], ["Push right", 1]].map(([text, side]) =>
     button(text, () => (push = side, setRunning(true)))

@@ -19,7 +19,7 @@ const action = (work) => async () => {
     await work();
   } catch (error) {
     if (!complain(error)) throw error;
-    await ask("label/state").then((found) => show(found), complain);
+    await ask("label/state").then((found) => show(found), (error) => complain(error));
   } finally {
     busy = false;
   }

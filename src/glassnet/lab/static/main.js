@@ -1,9 +1,11 @@
 // Shows the room that the address names. A room is built on first visit, and keeps its state.
 
-import { complain } from "./api.js";
-import { h } from "./controls.js";
+import { ask, complain } from "./api.js";
+import { button, h } from "./controls.js";
 
 const { document } = globalThis;
+const reported = Boolean(await ask("findings"));
+if (reported) document.querySelector("nav").prepend(h("a", { href: "#findings" }, "Findings"));
 const links = [...document.querySelectorAll("nav a")];
 const rooms = new Map();
 
@@ -18,8 +20,14 @@ async function show() {
   rooms.set(name, room);
   document.querySelector("main").append(room);
   const { hint, open } = await import(`./${name}.js`);
-  room.append(h("h1", {}, hint));
-  await open(room);
+  async function build() {
+    room.replaceChildren(h("h1", {}, hint));
+    await open(room).catch((error) => {
+      if (!complain(error)) throw error;
+      room.replaceChildren(h("h1", {}, hint), button("Open this room again", build, "main"));
+    });
+  }
+  await build();
 }
 
 addEventListener("unhandledrejection", (event) => {

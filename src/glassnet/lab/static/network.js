@@ -1,6 +1,6 @@
 import { ask, latest } from "./api.js";
-import { button, card, choice, h, note, percent, row, signed, slider, status, svg } from "./controls.js";
-import { curves, diagram } from "./diagram.js";
+import { button, card, choice, h, note, percent, precise, row, slider, status, svg } from "./controls.js";
+import { curves, diagram, parameters } from "./diagram.js";
 import { coloured, pad } from "./drawing.js";
 
 export const hint =
@@ -13,14 +13,24 @@ const MOST_POINTS = 1000;
 export async function open(room) {
   // `wanted` holds what the user has asked for and the server has not yet done. One loop serves it in order.
   let [points, network, history, step, running, seed, wanted] = [[], null, [], null, false, 0, []];
+  let point = null; // the one that is stepped through; by default the one that the network gets most wrong
+  const earlier = []; // the points and the trained network before each point was added
+  const numbers = h("div", { className: "scroll" });
   const plane = svg("svg", { viewBox: "-1 -1 2 2", class: "plane", "aria-hidden": true });
   const [units, chart, story, scores] = [h("div"), h("div"), status(), h("p", { className: "scores" })];
   const want = (action) => (wanted.at(-1) === "build" && action === "build" || wanted.push(action), work());
   const rebuild = () => want("build");
 
   const shapes = [["xor", "XOR"], "circles", "moons", "spiral", "overlap", ["own", "draw my own"]];
-  const shape = choice("Data", shapes, () => want("shape"));
-  const colour = choice("A click adds", [[1, "a blue point"], [0, "an orange point"]], () => {});
+  const shape = choice("Data", shapes, () => {
+    // The spiral winds too far for a small network, which stalls.
+    if (shape.value === "spiral") [depth.value, width.value, rate.value] = [3, 8, 2];
+    want("shape");
+  });
+  const colour = choice("A click adds", [[1, "a blue point"], [0, "an orange point"], [
+    "ring",
+    "no point, but rings one",
+  ]], () => {});
   const depth = slider("Hidden layers", { min: 0, max: 4, value: 2 }, rebuild);
   const width = slider("Units in each", { min: 1, max: 8, value: 5 }, rebuild);
   const dropout = slider(
@@ -50,7 +60,9 @@ export async function open(room) {
   });
 
   async function serve(action) {
-    const pace = { learning_rate: RATES[rate.value], batch_size: BATCHES[batch.value] };
+    const pace = { learning_rate: RATES[rate.value], batch_size: BATCHES[batch.value], point };
+    if (action === "shape") [point, earlier.length, undo.disabled] = [null, 0, true];
+    if (action === "undo") return await restore();
     if (action === "shape") points = shape.value === "own" ? [] : await ask(`network/shapes/${shape.value}`);
     if (action === "shape" || action === "build") return await build();
     if (!network) return;
@@ -61,10 +73,16 @@ export async function open(room) {
     draw(view);
   }
 
+  async function restore() {
+    ({ points, network, history } = earlier.pop() ?? { points, network, history });
+    [step, point, undo.disabled] = [null, null, !earlier.length];
+    return network ? draw(await ask(`network/${network}/view`, { learning_rate: 1 })) : build();
+  }
+
   async function build() {
     [network, step] = [null, null];
     if (new Set(points.map((point) => point[2])).size < 2) {
-      for (const stale of [units, chart, scores]) stale.replaceChildren();
+      for (const stale of [units, chart, scores, numbers]) stale.replaceChildren();
       plane.replaceChildren(...dots([]));
       story.textContent = "Click on the plane to add points of both colours.";
       return;
@@ -89,10 +107,11 @@ export async function open(room) {
       step ? svg("circle", { cx: x, cy: -y, r: 0.08, class: "traced" }) : "",
     );
     units.replaceChildren(diagram(view, step));
+    numbers.replaceChildren(step ? parameters(step) : "Press Forward to see them.");
     chart.replaceChildren(curves(history));
     scores.replaceChildren(
       ...Object.entries(view.scores).map(([part, { loss, accuracy }]) =>
-        h("span", { className: part }, `${part}: ${percent(accuracy)} right, loss ${loss.toFixed(3)}`)
+        h("span", { className: part }, `${part}: ${percent(accuracy)} right, loss ${precise(loss)}`)
       ),
     );
     const text = step ? told(step) : "Each square is a unit's output over the plane. Thick lines are strong weights.";
@@ -100,31 +119,44 @@ export async function open(room) {
   }
 
   function add([across, down]) {
-    if (points.length < MOST_POINTS) points.push([2 * across - 1, 1 - 2 * down, Number(colour.value)]);
+    const [x, y] = [2 * across - 1, 1 - 2 * down];
+    if (colour.value === "ring") {
+      const distances = points.map((each) => Math.hypot(each[0] - x, each[1] - y));
+      point = points.length ? distances.indexOf(Math.min(...distances)) : null;
+      return (setRunning(false), want("forward"));
+    }
+    if (points.length === MOST_POINTS) return;
+    earlier.push({ points, network, history });
+    [points, undo.disabled] = [[...points, [x, y, Number(colour.value)]], false];
     rebuild();
   }
 
   const legend = note("Dots with a dark edge are held out to judge the network.");
+  const undo = Object.assign(button("Undo the last point", () => (setRunning(false), want("undo"))), {
+    disabled: true,
+  });
+  const listed = h("details", {}, h("summary", {}, "The weights and biases"), numbers);
   const reset = button("New weights", () => (seed += 1, rebuild()));
   room.append(
     card("Design", shape, depth, width, dropout, rate, batch, row(activation, optimizer)),
-    card("Inside", row(play, reset), units, story, row(h("span", {}, "One point's step:"), ...stepper)),
-    card("Boundary", pad("The plane of points", plane, { down: add }), legend, colour, chart, scores),
+    card("Inside", row(play, reset), units, story, row(h("span", {}, "One point's step:"), ...stepper), listed),
+    card("Boundary", pad("The plane of points", plane, { tap: add }), legend, row(colour, undo), chart, scores),
   );
   await want("shape");
 }
 
 function told({ phase, layers, truths, errors, loss, loss_after }) {
-  const output = signed(layers.at(-1).outputs[0][0]);
+  const output = precise(layers.at(-1).outputs[0][0]);
   return {
     forward: `Forward: the ringed point gives ${output}, and the truth is ${truths[0][0]}. Its loss is ${
-      signed(loss, 3)
+      precise(loss)
     }.`,
     backward: `Backward: the error of ${
-      signed(errors[0][0], 3)
+      precise(errors[0][0])
     } flows back. δ is each unit's share, and lines are gradients.`,
-    update: `Update: each weight and bias b has moved. The point's loss went from ${signed(loss, 3)} to ${
-      signed(loss_after, 3)
-    }.`,
+    update:
+      `Update, by plain descent: each bias has moved by Δ = −rate × δ, and each weight by that times its input. The point's loss went from ${
+        precise(loss)
+      } to ${precise(loss_after)}.`,
   }[phase];
 }

@@ -1,4 +1,4 @@
-import { ask, latest } from "./api.js";
+import { ask, tied } from "./api.js";
 import { button, card, choice, h, note, row, signed, slider, status, svg } from "./controls.js";
 import { coloured } from "./drawing.js";
 
@@ -9,12 +9,16 @@ const at = ([x, y]) => [(x + 0.5) * 150, (1.5 - y) * 150];
 export async function open(room) {
   let [learned, done] = [null, 0];
   const [plane, table, gate, story] = [svg("svg"), h("tbody"), status(), status()];
-  const refresh = latest(async () => {
-    const unit = { weights: [first.value, second.value], bias: bias.value, activation: activation.value };
-    draw(await ask("neuron", unit));
+  const refresh = tied({
+    inputs: () => ({ weights: [first.value, second.value], bias: bias.value, activation: activation.value }),
+    work: (unit) => ask("neuron", unit),
+    show: draw,
+    parts: [plane, table, gate],
   });
+  const byHand =
+    () => (story.textContent = "These weights are your own. Next update goes on from the perceptron's.", refresh());
   const weight = (name, value) =>
-    slider(name, { min: -5, max: 5, step: 0.1, value, show: (x) => signed(x, 1) }, refresh);
+    slider(name, { min: -5, max: 5, step: 0.1, value, show: (x) => signed(x, 1) }, byHand);
   const [first, second, bias] = [weight("Weight of x₁", 1), weight("Weight of x₂", 1), weight("Bias", -0.5)];
   const activation = choice("Activation", ["step", "logistic", ["relu", "ReLU"]], refresh);
   const goal = choice("Gate to learn", ["AND", "OR", "NAND", "NOR", "XOR"], restart);

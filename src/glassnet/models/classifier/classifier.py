@@ -128,12 +128,12 @@ class Classifier(FastRunner):
         names, numbers = input_names(sources), logits.numpy()
         if self.kind == "regression":
             return Numbers(inputs=names, classes=self.classes, logits=numbers)
-        if self.units == 1 and not (self.named or self.kind_is_known) and self._output.kind == "logits":
-            if min(logits[:, 1].min(), self.logits(self._probe())[:, 1].median().cpu()) > SURE / 2:
-                raise InputError(
-                    f"The model's one output is {2 * numbers[0, 1]:.4g} here, and as large for test patterns, so it may be "
-                    "a number and not a logit. Say which: --outputs regression, or --outputs classes."
-                )
+        unsure = self.units == 1 and not (self.named or self.kind_is_known) and self._output.kind == "logits"
+        if unsure and min(logits[:, 1].min(), self.logits(self._probe())[:, 1].median().cpu()) > SURE / 2:
+            raise InputError(
+                f"The model's one output is {2 * numbers[0, 1]:.4g} here, and as large for test patterns, so it may "
+                "be a number and not a logit. Say which: --outputs regression, or --outputs classes."
+            )
         made = LabelsPrediction if self.kind == "multi-label" else Prediction
         return made(
             inputs=names, classes=self.classes, logits=numbers, probabilities=self.probabilities(logits).numpy()

@@ -165,7 +165,8 @@ def _scores(output: Any, count: int, device: torch.device, width: int | None = N
         shapes = ", ".join(str(tuple(t.shape)) for t in found) or f"a {type(output).__name__}"
         raise InputError(
             f"For {count} images the model returned {shapes}, and one tensor of class scores, shaped "
-            f"({count}, classes), was expected. Give --classes, or wrap it so that it returns the scores alone."
+            f"({count}, classes), was expected. Wrap it so that it returns the scores alone, unless the count of "
+            "--classes tells them from the rest."
         )
     return rows[0].reshape(count, -1).to(device, torch.float32)
 

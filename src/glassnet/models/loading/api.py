@@ -30,7 +30,7 @@ from glassnet.models.loading.from_timm import from_timm
 from glassnet.models.loading.from_torchvision import from_torchvision
 from glassnet.models.loading.from_transformers import from_transformers
 from glassnet.models.loading.loaded_model import LoadedModel
-from glassnet.models.loading.model_file import FOREIGN, is_ours, read_model_file
+from glassnet.models.loading.model_file import FOREIGN, about, is_ours, read_model_file
 from glassnet.models.loading.recognition import recognised
 from glassnet.models.loading.weights import load_weights
 
@@ -73,7 +73,11 @@ def load(
         )
         if is_keras(loaded.model):  # from memory, or from file.py:factory
             loaded = adopt_keras(loaded.model)
-    came_with_weights = loaded.preprocess and not (loaded.recognised or weights or preprocess or settings)
+    if ours := path is not None and path.suffix.lower() == ".safetensors" and is_ours(path) and about(path):
+        loaded = replace(loaded, **ours)
+    came_with_weights = loaded.preprocess and not (
+        loaded.recognised or (weights and not ours) or preprocess or settings
+    )
     if loaded.preprocess and loaded.known:  # it has the model's own size already
         loaded = replace(loaded, known={name: loaded.known[name] for name in ("layout", "channels")})
     if loaded.known.get("scale") == 255 and "scale" not in settings and not _is_plain(settings):
@@ -81,7 +85,7 @@ def load(
             "This model takes pixels in 0..255 and scales them itself, so a mean and std would be applied twice. Leave "
             "them out; or if they were applied in training too, give them with --scale 255 or --scale 1."
         )
-    retrained = (weights or loaded.recognised) and isinstance(loaded.model, nn.Module)
+    retrained = (weights or loaded.recognised) and not ours and isinstance(loaded.model, nn.Module)
     if retrained and loaded.preprocess and likely_channels(loaded.model)[0] == 1:  # type: ignore[arg-type]
         loaded = replace(loaded, preprocess=in_grey(loaded.preprocess))
     if preprocess is None:

@@ -1,6 +1,7 @@
 """Other people's weights files, read without running anything in them."""
 
 import pickle
+import re
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Mapping
@@ -15,19 +16,12 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from glassnet.core.errors import InputError, first_line, some
+from glassnet.core.progress import note
+from glassnet.data.splits import words
+from glassnet.models.loading.weights import AVERAGED
 
-# As in timm, a moving average of the weights comes before the weights themselves.
-NESTS = (
-    "state_dict_ema",
-    "model_ema",
-    "ema_state_dict",
-    "ema",
-    "state_dict",
-    "model_state_dict",
-    "model",
-    "model_state",
-    "net",
-)
+NESTS = ("state_dict", "model_state_dict", "model", "model_state", "net")
+TRAINING = re.compile("optim|sched|scaler|callback|loop|rng")
 _NUMPY = np.float64(0).__reduce__()[0], np.empty(0).__reduce__()[0]
 # What training scripts save beside the weights: options, paths and scores. None of these runs code.
 HARMLESS: list[Any] = [
@@ -51,7 +45,7 @@ def read_weights(path: Path) -> dict[str, Tensor]:
         if "ultralytics" in str(error):
             raise InputError(
                 f"'{path}' is a pickled ultralytics (YOLO) model, which can run code, so it is never opened. "
-                f"A classifier can be given as its export: yolo export model={path.name} format=onnx, with --mean 0 --std 1."
+                f"Export a classifier (yolo export model={path.name} format=onnx), and give that with --mean 0 --std 1."
             ) from error
         why = "it holds more than tensors" if "Unsupported global" in str(error) else first_line(error)
         raise InputError(
@@ -61,10 +55,10 @@ def read_weights(path: Path) -> dict[str, Tensor]:
             "  torch.save(model.state_dict(), 'weights.pt')\n"
             "From a training checkpoint, save the entry that holds the state dict."
         ) from error
-    while isinstance(content, Mapping) and (
-        nest := next((k for k in NESTS if isinstance(content.get(k), Mapping) and _has_tensors(content[k])), None)
-    ):
-        content = content[nest]
+    while isinstance(content, Mapping) and (nests := _nests(content)):
+        if others := [key for key in content if key != nests[0] and _may_be_weights(key, content[key])]:
+            note(f"Taking the weights under {nests[0]!r} of '{path.name}', and not those under {some(others)}.")
+        content = content[nests[0]]
     if isinstance(content, Mapping) and any("_packed_params" in str(key) for key in content):
         raise InputError(
             f"'{path}' holds the weights of a quantised model. Give the float model's; or build the quantised one and "
@@ -75,6 +69,17 @@ def read_weights(path: Path) -> dict[str, Tensor]:
         held = some(content) if isinstance(content, Mapping) else f"a {type(content).__name__}"
         raise InputError(f"'{path}' holds {held}, not a state dict. Save model.state_dict() by itself.")
     return tensors
+
+
+def _nests(content: Mapping) -> list[str]:
+    """As in timm, a moving average of the weights comes before the weights themselves."""
+    held = [key for key, value in content.items() if _may_be_weights(key, value) and _has_tensors(value)]
+    return [key for key in held if AVERAGED.intersection(words(key))] + [key for key in NESTS if key in held]
+
+
+def _may_be_weights(key: Any, value: Any) -> bool:
+    nested = isinstance(key, str) and isinstance(value, Mapping) and not TRAINING.search(key)
+    return nested and (_has_tensors(value) or "shadow_params" in value)
 
 
 def _has_tensors(content: Any) -> bool:

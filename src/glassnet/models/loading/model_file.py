@@ -100,13 +100,7 @@ def read_model_file(path: Path) -> LoadedModel:
             renaming=_is_transformers(architecture),
             slack=MOST_DERIVED // 8 * (architecture["kind"] in ("timm", "torchvision")),
         )
-        return LoadedModel(
-            model,
-            header["preprocess"] and Preprocess.saved(header["preprocess"]),
-            header["classes"],
-            architecture,
-            outputs=header.get("outputs"),
-        )
+        return LoadedModel(model, architecture=architecture, **about(path))
 
 
 def read_stack(path: Path, kind: type[S]) -> tuple[S, dict[str, Any]] | None:
@@ -118,6 +112,14 @@ def read_stack(path: Path, kind: type[S]) -> tuple[S, dict[str, Any]] | None:
         if not architecture or architecture["kind"] != KIND:
             return None
         return restore(path, lambda: build_stack(architecture, kind), lambda built: built), architecture
+
+
+def about(path: Path) -> dict[str, Any]:
+    """Those fields of a `LoadedModel` that a file of ours has, whatever its architecture."""
+    with reading(path):
+        found = {name: read_header(path).get(name) for name in ("preprocess", "classes", "outputs")}
+        found["preprocess"] = found["preprocess"] and Preprocess.saved(found["preprocess"])
+    return {name: value for name, value in found.items() if value}
 
 
 def is_ours(path: Path) -> bool:

@@ -32,7 +32,8 @@ def load_weights(model: nn.Module, weights: dict[str, Tensor], origin: object) -
     if missing or extra:
         faults = [f"lacks {some(missing, 3)}"] * bool(missing) + [f"has {some(extra, 3)} left over"] * bool(extra)
         raise InputError(
-            f"'{origin}' does not fit the model: it {' and '.join(faults)}. Name the architecture it was trained with."
+            f"'{origin}' does not fit the model: it {' and '.join(faults)}. Name the architecture it was trained with; "
+            "or if you changed that, build it in a file.py:factory."
         )
     stem = next((module for module in model.modules() if isinstance(module, nn.Conv2d)), None)
     for key in [key for key in weights if not is_lazy(expected[key]) and weights[key].shape != expected[key].shape]:

@@ -11,13 +11,13 @@ import torch
 from glassnet.core.errors import InputError, Unsupported, some
 from glassnet.core.files import PathLike
 from glassnet.core.progress import note
-from glassnet.data import Data, Dataset, ImageStore, read_data
+from glassnet.data import Data, Dataset, ImageStore
 from glassnet.data.holdout import hold_out, hold_out_images, scored_or_held_out
 from glassnet.data.images.store import announce_skipped
 from glassnet.data.kinds import Question
 from glassnet.models.classifier import Classifier
 from glassnet.models.classifier.class_order import match_classes
-from glassnet.models.classifier.output_order import match_kinds
+from glassnet.models.classifier.output_order import match_kinds, read_for
 from glassnet.models.layers import Stack
 from glassnet.models.loading import as_classifier
 from glassnet.models.training.augment import AUGMENTATIONS
@@ -31,11 +31,13 @@ from glassnet.shortcuts.pool import Pool, drawing_order
 from glassnet.shortcuts.reliance import measure_reliance
 from glassnet.shortcuts.repair.missing_data import images_to_collect
 from glassnet.shortcuts.repair.multi_output import repair_each
+from glassnet.shortcuts.repair.numbers import adapt_number
 from glassnet.shortcuts.repair.on_new_images import adapt
 from glassnet.shortcuts.repair.result import Repair, compare, unchanged
 from glassnet.shortcuts.repair.retraining import Retraining
 from glassnet.shortcuts.shift import Shift
 from glassnet.shortcuts.shift.new_images import Labels, for_question
+from glassnet.shortcuts.shift.ridge import Probe
 from glassnet.shortcuts.swap import Swaps, swap_test, trials_for
 
 FEWEST = 10  # images of each class
@@ -61,6 +63,7 @@ def repair(
     words: bool = True,
     teacher: bool = True,
     thorough: bool = False,
+    target: str | Sequence[str] | None = None,
     seed: int = 0,
 ) -> Repair:
     """Retrain a copy of the model so that it holds on the `new` images; or without them, so that it stops relying on
@@ -89,29 +92,32 @@ def repair(
         )
     if clf.summary().parameters == 0:
         raise Unsupported("This model shows no weights, so it cannot be repaired. Pass the nn.Module itself.")
-    clf, whole = match_kinds(clf, read_data(data, masks=masks, mask_values=mask_values))
+    clf, whole = match_kinds(clf, read_for(clf, data, target=target, masks=masks, mask_values=mask_values))
     limit = max_cost / 100 if max_cost >= 1 else max_cost
     kinds = tuple(kind for kind in AUGMENTATIONS if ALTERS[kind].isdisjoint(allowed))
 
     def lacking(survey: Survey) -> str:
         return images_to_collect(survey, allowed, str(clf.device), words=words)
 
-    def of_classes(clf: Classifier, question: Question | None = None) -> Repair:
+    def of_classes(clf: Classifier, question: Question | None = None) -> tuple[Repair, Probe | None]:
+        """With it, for a number on new images, the change of its row."""
         dataset = question.of(whole) if question else match_classes(clf, whole)
         _require_every_class(dataset)
         if new is None:
             diagnosis = Diagnosis(Pool.draw(dataset, clf, seed=seed), Survey.of(dataset, seed=seed), edits)
-            return _by_edits(diagnosis, dataset, allowed, limit, kinds, lacking(diagnosis.survey), thorough)
+            return _by_edits(diagnosis, dataset, allowed, limit, kinds, lacking(diagnosis.survey), thorough), None
         there = for_question(new, labels, whole, question) if question else (new, labels)
         shift = Shift.of(clf, dataset, *there, seed=seed, teacher=teacher, thorough=thorough)
         announce_skipped(shift.new.data.skipped)
+        if question and whole.kind == "regression":
+            return adapt_number(shift, question.cut, question.spread, limit)
         result = adapt(shift, limit, kinds)
         if result.status == "failed" and not shift.labelled.any():
-            return replace(result, summary=f"{result.summary} {lacking(Survey.of(dataset, seed=seed))}".strip())
-        return result
+            result = replace(result, summary=f"{result.summary} {lacking(Survey.of(dataset, seed=seed))}".strip())
+        return result, None
 
     with torch.inference_mode(False):
-        return of_classes(clf) if clf.kind == "classes" else repair_each(clf, whole, of_classes, limit, seed)
+        return of_classes(clf)[0] if clf.kind == "classes" else repair_each(clf, whole, of_classes, limit, seed)
 
 
 def _by_edits(

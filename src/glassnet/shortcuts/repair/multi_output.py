@@ -15,12 +15,17 @@ from glassnet.data.kinds import Question, questions
 from glassnet.models.classifier import Classifier
 from glassnet.models.loading.weights import set_rows
 from glassnet.shortcuts.repair.result import Repair
+from glassnet.shortcuts.shift.ridge import Probe
 
 FITTED, SCORED = 1000, 400  # images by which a number's scale is restored, and its cost measured
 
 
 def repair_each(
-    clf: Classifier, data: Dataset, one: Callable[[Classifier, Question], Repair], max_cost: float, seed: int
+    clf: Classifier,
+    data: Dataset,
+    one: Callable[[Classifier, Question], tuple[Repair, Probe | None]],
+    max_cost: float,
+    seed: int,
 ) -> Repair:
     """Deeper layers serve every output, so only the last is refitted. No other output changes by a hair."""
     if clf.head is None:
@@ -29,14 +34,18 @@ def repair_each(
     for question in questions(data):
         note(f"Output: {question.name}")
         try:
-            result = one(_alone(clf, question), question)
+            result, change = one(_alone(clf, question), question)
         except InputError as reason:  # a rare label must not hold up the rest
             if clf.units == 1:
                 raise
             note(f"Left as it is: {reason}")
             refusal = reason
             continue
-        if result.changed:
+        if change is not None:
+            for name, values in module.get_submodule(clf.head).named_parameters():
+                added = torch.from_numpy(change.bias if name == "bias" else change.weight)
+                values.data[question.column] += added.view_as(values[question.column])
+        elif result.changed:
             result = _written(result, module.get_submodule(clf.head), clf, question, data, max_cost, seed)
         results[question.name] = result
     if not results:
@@ -86,7 +95,7 @@ def _written(
         said = clf.score(scored)[:, question.column], gain * 2 * result.classifier.score(scored)[:, 1] + offset
         old, new = (1 - np.mean((each - scored.data.values) ** 2) / scored.data.values.var() for each in said)
         told = f"Accuracy here is that of telling low from high; R² on the old images goes from {old:.2f} to {new:.2f}."
-        if old - new > max_cost and result.verified_on != "real":
+        if old - new > max_cost:
             summary = f"The repair failed: it costs too much, with no gain on real images to show for it. {told}"
             return replace(result, status="failed", summary=summary)
         result = replace(result, summary=f"{result.summary} {told}", after=result.after | {"r2": float(new)})

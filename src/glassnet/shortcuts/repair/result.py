@@ -62,7 +62,8 @@ class Repair:
         if not self.changed:
             raise InputError(f"There is no repaired model to save. {self.summary} Check `.changed` first.")
         saved = save(self.classifier, check_output(path, inputs=self.classifier.files))
-        save_figure(before_and_after(self.examples, self._bars()), picture_path(saved))
+        if self.examples:
+            save_figure(before_and_after(self.examples, self._bars()), picture_path(saved))
         return saved
 
     def _bars(self) -> dict[str, tuple[float, float]]:
@@ -77,7 +78,7 @@ class Repair:
         return bars
 
     def _repr_png_(self) -> bytes | None:
-        return figure_bytes(before_and_after(self.examples, self._bars())) if self.changed else None
+        return figure_bytes(before_and_after(self.examples, self._bars())) if self.changed and self.examples else None
 
 
 def picture_path(model: Path) -> Path:

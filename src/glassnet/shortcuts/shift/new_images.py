@@ -51,23 +51,35 @@ def read_new(new: Any, labels: Labels | None, classes: Sequence[str], *, channel
         data = replace(given, labels=known[given.labels], splits=np.full(len(given), UNSPLIT))
     else:
         data = _unlabelled("the new images", list_images(new, channels=channels))
-    data = replace(data, classes=tuple(classes), masks=None, patients=None, columns={})
+    data = replace(
+        data, classes=tuple(classes), masks=None, patients=None, columns={}, values=np.full(len(data), np.nan)
+    )
     data = data if labels is None else _labelled(data, labels, index)
     passed = f" Passed over: {'; '.join(data.passed_over)}." * bool(data.passed_over)
     note(f"Found {len(data):,} new images, {(data.labels != UNLABELLED).sum():,} of them labelled.{passed}")
     return data
 
 
+class Answer(str):
+    """A `Question`'s class, with the target that it was made from."""
+
+    value: float
+
+    @classmethod
+    def of(cls, question: Question, value: float) -> "Answer":
+        answer = cls(question.classes[int(value > question.true_above)])
+        answer.value = value
+        return answer
+
+
 def for_question(new: Any, labels: Labels | None, data: Dataset, question: Question) -> tuple[Any, Labels | None]:
     """`new` and `labels` as one output of a multi-label or regression model sees them. A dictionary gives each image
-    its labels' names, or its number."""
+    its labels' names, or its numbers."""
     if isinstance(labels, Mapping):
-        present = data.kind == "multi-label"
-        above = {
-            k: question.name in np.ravel(v) if present else np.ravel(v)[question.column] > question.cut
-            for k, v in labels.items()
+        present, listed = data.kind == "multi-label", ((key, np.ravel(value)) for key, value in labels.items())
+        return new, {
+            k: Answer.of(question, float(question.name in v if present else v[question.column])) for k, v in listed
         }
-        return new, {path: question.classes[int(each)] for path, each in above.items()}
     is_table = isinstance(new, str | os.PathLike) and Path(new).suffix.lower() in TABLE_SUFFIXES
     if is_table:
         new, labels = [Path(new).parent / row.image for row in LabelFile(Path(new)).rows()], labels or new
@@ -77,7 +89,7 @@ def for_question(new: Any, labels: Labels | None, data: Dataset, question: Quest
     if question.name not in given.classes and len(data.classes) > 1:
         return new, None
     known = replace(question, column=given.classes.index(question.name) if len(given.classes) > 1 else 0).of(given)
-    return new, {str(path): known.classes[label] for path, label in zip(known.sources, known.labels, strict=True)}
+    return new, {str(path): Answer.of(question, value) for path, value in zip(known.sources, known.values, strict=True)}
 
 
 def _is_pair(new: Any) -> bool:
@@ -122,15 +134,15 @@ def _labelled(data: Dataset, labels: Labels, index: ClassIndex) -> Dataset:
         given = [(f"Line {row.line} of '{labels}' has", row.image, row.label) for row in LabelFile(Path(labels)).rows()]
     else:
         raise InputError(f"labels is a {type(labels).__name__}. Give a manifest, or a dictionary from path to class.")
-    found, said = data.labels.copy(), dict[int, int]()
+    found, said, values = data.labels.copy(), dict[int, int](), np.full(len(data), np.nan)
     for (where, image, label), row in zip(given, _rows(data, home, [image for _, image, _ in given]), strict=True):
         if row is None:
             raise InputError(f"{where} the image '{image}', which is not among those of '{data.origin}'. Correct it.")
         if label is not None and label != "":
-            found[row] = _class(index, label, where)
+            found[row], values[row] = _class(index, label, where), getattr(label, "value", np.nan)
             if said.setdefault(row, found[row]) != found[row]:
                 raise InputError(f"{where} another label for '{image}' than an earlier row. Keep one.")
-    return replace(data, labels=found)
+    return replace(data, labels=found, values=values)
 
 
 def rows_listed(data: Dataset, manifest: Path) -> dict[str, int]:

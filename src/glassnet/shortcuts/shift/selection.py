@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from glassnet.core.errors import InputError, some
 from glassnet.core.files import PathLike, check_output
-from glassnet.core.intervals import Estimate, difference, proportion, weighted_proportion
+from glassnet.core.intervals import Estimate, difference, less, mean, proportion, weighted_proportion
 from glassnet.data import Data, read_data
 from glassnet.data.images.store import announce_skipped, chunks
 from glassnet.models.classifier import Classifier
@@ -126,3 +126,10 @@ def class_losses(shift: Shift, hits: np.ndarray) -> dict[int, Estimate]:
 def unmeasured(shift: Shift) -> str:
     lacking = shift.unlabelled_classes
     return f"No labelled new image is of {some(lacking)}, so nothing is known of how those fare." * bool(lacking)
+
+
+def error_rise(new: np.ndarray, old: np.ndarray, scale: float) -> Estimate:
+    """How much larger the RMSE of the `new` errors is than that of the `old`, as a share of `scale`."""
+    squares = (mean((errors / scale) ** 2) for errors in (new, old))
+    first, second = (Estimate(*np.sqrt(np.clip([e.value, e.low, e.high], 0, None)).tolist(), n=e.n) for e in squares)  # type: ignore[misc]
+    return less(first, second)

@@ -8,9 +8,10 @@ from glassnet.attribution import compare_methods, explain
 from glassnet.attribution.ranking import Ranking
 from glassnet.attribution.result import Explanation
 from glassnet.core.errors import InputError
-from glassnet.data import Data, read_data
+from glassnet.data import Data
 from glassnet.data.images.inputs import readable_files
 from glassnet.models.classifier import Classifier
+from glassnet.models.classifier.output_order import read_for
 from glassnet.models.prediction import Prediction
 from glassnet.models.summary import Summary
 from glassnet.tasks.image.evaluation import evaluate
@@ -27,7 +28,7 @@ class ImageModel:
         return self.clf.predict(files)
 
     def evaluate(self, data: Data, *, target: str | None = None) -> Any:
-        return evaluate(self.clf, read_data(data, target=target))
+        return evaluate(self.clf, read_for(self.clf, data, target=target))
 
     def explain(
         self,
