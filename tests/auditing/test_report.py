@@ -82,6 +82,9 @@ def test_options_may_stand_in_pyproject(run, model_file):
         '[tool.glassnet]\nonly = ["accuracy"]\nfail_on = "accuracy"\nthreshold = {accuracy = 0.999}\nwords = false\n'
     )
     assert run("audit", model_file, "digits")[0] == 1
+    assert run("audit", model_file, "digits", "--threshold", "calibration=0.5", "--out", "r.xml")[0] == 1
+    assert 'failures="1"' in Path("r.xml").read_text()
     assert run("audit", model_file, "digits", "--threshold", "accuracy=0.5")[0] == 0
+    assert run("audit", model_file, "digits", "--only", "calibration")[0] == 0
     Path("pyproject.toml").write_text("[tool.glassnet]\nfial-on = 'all'\n")
     assert "closest is 'fail-on'" in run("audit", model_file, "digits")[2]

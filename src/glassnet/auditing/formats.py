@@ -31,6 +31,12 @@ UNTESTED = {  # by an absent check: what is not known, and how to find out
 
 
 def in_words(report: "Report") -> str:
+    if report.decision == "pass" and (failed := report.settings.get("failed_on")):
+        return f"The build fails: no verdict on {', '.join(failed)}"
+    if report.decision == "pass" and not any(finding.status == "ok" for finding in report.findings):
+        return "Nothing was shown either way"
+    if report.decision == "pass" and (left_out := report.settings.get("left_out")):
+        return f"The checks that ran pass; {len(left_out)} were left out"
     return (DECISIONS if report.model else OF_DATA)[report.decision]
 
 
@@ -56,14 +62,18 @@ def flattered(report: "Report") -> str:
 def untested(report: "Report") -> list[str]:
     """What this audit says nothing about, each with the way to test it."""
     absent = [advice for name, advice in UNTESTED.items() if name in report.settings.get("absent", ())][:1]
-    left_out = report.settings.get("left_out")
+    left_out = list(
+        dict.fromkeys(
+            re.sub(r"^(corruption|explanation).*", r"\1", name) for name in report.settings.get("left_out", ())
+        )
+    )
     skipped: dict[str, list[str]] = {}
     for finding in report.findings:
         if finding.status == "skipped":
             skipped.setdefault(finding.summary, []).append(finding.title)
     return [
         *absent,
-        *[f"{len(left_out or ())} checks that --only left out."] * bool(left_out),
+        *[f"What --only left out: {', '.join(left_out)}."] * bool(left_out),
         *(f"{', '.join(titles)}. {reason}" for reason, titles in skipped.items()),
         *["Cues of other kinds. Test an edit of your own with --cue."] * ("preprocess" in report.model),
     ]
@@ -76,6 +86,7 @@ def record(report: "Report") -> dict[str, str]:
         "Date": settings.get("date"),
         "Version": settings.get("version"),
         "Command": settings.get("command"),
+        "From pyproject.toml": settings.get("configured") or None,
         "Seed": settings.get("seed"),
         "Preprocessing": model.get("preprocess_options"),
         "Weights, SHA-256": model.get("sha256"),
@@ -126,7 +137,7 @@ def _figure(f: "Finding") -> str:
 
 
 def junit(report: "Report") -> str:
-    """A problem is a failure. What reached no verdict is skipped, and what is allowed or advisory passes."""
+    """Problems fail, as does what --fail-on failed. No verdict is skipped; what is allowed or advisory passes."""
     suite, outcomes = (
         Element("testsuite", name="glassnet audit"),
         {"problem": "failure", "inconclusive": "skipped", "skipped": "skipped"},
@@ -136,8 +147,8 @@ def junit(report: "Report") -> str:
         SubElement(properties, "property", name=name, value=printable(value))
     for f in report.findings:
         case = SubElement(suite, "testcase", classname=f"glassnet.{f.chapter}", name=f.check)
-        if f.badge in outcomes:
-            SubElement(case, outcomes[f.badge], message=printable(f"{f.badge}: {f.summary}")).text = printable(f.advice)
+        if outcome := "failure" if f.check in report.settings.get("failed_on", ()) else outcomes.get(f.badge):
+            SubElement(case, outcome, message=printable(f"{f.badge}: {f.summary}")).text = printable(f.advice)
         SubElement(case, "system-out").text = printable(f"{f.summary} {_figure(f)}")
     counts = {
         key: str(len(suite.findall(f"testcase/{tag}")))

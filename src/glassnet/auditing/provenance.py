@@ -18,6 +18,10 @@ def of_file(path: Path) -> str | None:
     return None
 
 
+def of_classifier(clf: Any) -> str | None:
+    return of_weights(clf._model, [each for each in clf.files if not str(each).endswith(".py")])
+
+
 def of_weights(module: Any, files: Iterable[Any] = ()) -> str | None:
     """Of the last of its files, as `sha256sum` gives it; without one, of the tensors. None for a bare function."""
     if found := next(filter(None, (of_file(Path(each)) for each in reversed(list(files)) if each)), None):

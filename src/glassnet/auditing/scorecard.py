@@ -53,9 +53,9 @@ class Scorecard(ABC):
     def show(self, title: str, rows: np.ndarray) -> Exhibit:
         """These examples, with their labels and the model's answers."""
 
+    @abstractmethod
     def examples(self, rows: np.ndarray) -> list[dict[str, str]]:
-        """These, for a finding's details. Only images are listed."""
-        return []
+        """These, for a finding's details."""
 
     @cached_property
     def predicted(self) -> np.ndarray:

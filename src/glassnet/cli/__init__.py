@@ -77,7 +77,8 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot take every class name
     tune_process()
-    config.ARGUMENTS[:], config.CONFIGURED[:] = sys.argv[1:] if arguments is None else arguments, []
+    config.ARGUMENTS[:] = sys.argv[1:] if arguments is None else arguments
+    config.CONFIGURED.clear()
     try:
         app(arguments, prog_name="glassnet")
     except InputError as error:

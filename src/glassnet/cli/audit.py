@@ -66,6 +66,7 @@ def audit(
     With DATA alone: whether the data invites a shortcut, and whether it holds copies.
     """
     from glassnet.auditing.api import checks_for
+    from glassnet.auditing.checks import CHECKS
     from glassnet.auditing.report import matching, named_by, report_paths
     from glassnet.core.distributed import together
     from glassnet.data.readers import check_exists
@@ -84,9 +85,12 @@ def audit(
         table = checks_for(loaded, edits)
         checks = matching(options.names(only) or "all", list(table))
         gates = options.names(fail_on)
+        if fail_on == CONFIGURED.get("fail_on"):  # a project's gates are also for its other audits
+            matching(gates, [*CHECKS, *table])
+            gates = [gate for gate in gates if set(matching(gate, [*CHECKS, *table])) & set(checks)]
         matching(gates, checks)  # a misspelled check is told now
         thresholds = {name: table[name].threshold for name in named_by(gates, checks) if table[name].advisory}
-        thresholds |= dict(map(_threshold, options.names(threshold)))
+        thresholds |= dict(map(_threshold, options.names([*CONFIGURED.get("threshold", ()), *(threshold or ())])))
         report = gn.audit(
             loaded,
             data,
@@ -109,7 +113,9 @@ def audit(
         )
     if not team.leads:
         return
-    report = replace(report, settings=report.settings | {"command": shlex.join(["glassnet", *ARGUMENTS])})
+    failures = report.failures(gates)
+    asked = {"command": shlex.join(["glassnet", *ARGUMENTS]), "configured": dict(CONFIGURED)}
+    report = replace(report, settings=report.settings | asked | {"failed_on": [each.check for each in failures]})
     report.save(*pages)
     if as_json:
         say_json(report.to_dict())
@@ -120,7 +126,7 @@ def audit(
         raise InputError("--fail-on names shift.accuracy, which needs labels for some new images. Give --labels.")
     if passed_over := set(named_by(gates, checks)) & set(report.settings["absent"]):
         note(f"--fail-on passes over {len(passed_over)} of its checks, which need a MODEL, --new or --labels.")
-    if failures := report.failures(gates):
+    if failures:
         note("Failed on: " + ", ".join(f"{finding.check} ({finding.status})" for finding in failures))
         raise typer.Exit(1)
 

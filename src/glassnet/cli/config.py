@@ -12,7 +12,7 @@ from glassnet.core.progress import note
 SHARING = ("repair", "label", "evaluate", "predict", "explain")  # they take those of the audit's options that fit
 OWN = ("out", "json", "thorough", "new", "labels")  # these would change what another command does
 ARGUMENTS: list[str] = []  # of the running command, as typed
-CONFIGURED: list[str] = []  # the options that it has from the file
+CONFIGURED: dict[str, Any] = {}  # the options that it has from the file
 
 
 def defaults(group: Any, name: str) -> dict[str, Any]:
@@ -32,10 +32,10 @@ def defaults(group: Any, name: str) -> dict[str, Any]:
     given = (top if name == "audit" else fitting if name in SHARING else {}) | _checked(
         group, name, table.get(name, {})
     )
-    CONFIGURED[:] = given
     if given:
         note(f"From {file}: {', '.join(given)}.")
-    return dict(_default(_options(group, name)[key], key, value) for key, value in given.items())
+    CONFIGURED.update(_default(_options(group, name)[key], key, value) for key, value in given.items())
+    return CONFIGURED
 
 
 def _options(group: Any, name: str) -> dict[str, Any]:

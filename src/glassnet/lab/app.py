@@ -15,7 +15,7 @@ from glassnet.core.errors import InputError
 from glassnet.data.images.photos import Source
 from glassnet.lab import label_page, subjects
 from glassnet.lab.guard import Guard
-from glassnet.lab.jobs import Jobs
+from glassnet.lab.jobs import Jobs, blamed
 from glassnet.lab.rooms import attack, digits, drive, findings, inspect, network, neuron
 from glassnet.shortcuts.shift import Shift
 from glassnet.shortcuts.shift.label_file import LabelFile
@@ -69,6 +69,10 @@ def _served(app: FastAPI, rooms: Sequence[APIRouter], page: str) -> FastAPI:
     @app.exception_handler(InputError)
     def bad_input(_: Request, error: InputError) -> Response:
         return JSONResponse({"error": str(error)}, 400)
+
+    @app.exception_handler(Exception)
+    def fault(_: Request, error: Exception) -> Response:
+        return JSONResponse({"error": blamed(error)}, 500)
 
     @app.exception_handler(RequestValidationError)
     def out_of_bounds(_: Request, error: RequestValidationError) -> Response:

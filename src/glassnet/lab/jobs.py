@@ -9,14 +9,21 @@ from contextvars import copy_context
 from typing import Any
 
 from fastapi import APIRouter
+from torch import nn
 
-from glassnet.core.errors import InputError
+from glassnet.core.errors import InputError, first_line
 from glassnet.core.progress import ProgressListener, watched
 from glassnet.lab.sessions import SessionStore
 
 AT_ONCE, MOST_WAITING = 2, 16
 PATIENCE = 0.25  # seconds that an answer waits for the job, so that a short one needs no second request
 ABANDONED = 30  # seconds without a question after which its tab is taken to be closed
+
+
+def blamed(error: Exception) -> str:
+    in_model = any(frame.f_code is nn.Module._call_impl.__code__ for frame, _ in traceback.walk_tb(error.__traceback__))
+    what = f"The model failed: {first_line(error)}." if in_model else "This is a fault in glassnet."
+    return f"{what} The terminal has the details."
 
 
 class Cancelled(BaseException):
@@ -38,9 +45,9 @@ class Job(ProgressListener):
             self.state = {"status": "cancelled"}
         except InputError as error:
             self.state = {"status": "failed", "error": str(error)}
-        except Exception:
+        except Exception as error:
             traceback.print_exc()
-            self.state = {"status": "failed", "error": "This is a fault in glassnet. The terminal has the details."}
+            self.state = {"status": "failed", "error": blamed(error)}
         finally:
             self.done.set()
 

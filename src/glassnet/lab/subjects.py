@@ -18,6 +18,7 @@ from pydantic import Field
 from torch import Tensor
 
 from glassnet.attribution import METHODS, default_method
+from glassnet.auditing.provenance import of_classifier
 from glassnet.core.errors import InputError, Unsupported, choose
 from glassnet.data import Data, ImageStore, read_data
 from glassnet.data.images.photos import Source, Unreadable
@@ -128,6 +129,10 @@ class Subject:
                 .numpy()[np.arange(len(rows)), self.images.data.labels[rows]]
             )
         return str(rows[np.abs(belief - 0.9).argmin()])
+
+    @cached_property
+    def sha256(self) -> str | None:
+        return of_classifier(self._original)
 
     @cached_property
     def about(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from glassnet.attribution import METHODS, default_method
 from glassnet.auditing.data.evidence import DataEvidence
 from glassnet.auditing.model.groups import memberships
 from glassnet.auditing.phrases import examples, listed
-from glassnet.auditing.provenance import of_weights
+from glassnet.auditing.provenance import of_classifier
 from glassnet.auditing.runner import last_part
 from glassnet.auditing.scorecard import Scorecard
 from glassnet.core.errors import Unsupported
@@ -157,7 +157,7 @@ class Evidence(DataEvidence, Scorecard):
         clf = self.clf
         return {
             "name": last_part(clf.name),
-            "sha256": of_weights(clf._model, [each for each in clf.files if not str(each).endswith(".py")]),
+            "sha256": of_classifier(clf),
             "size": list(clf.frame.size),
             "preprocess": json.loads(to_json(asdict(clf.preprocess))),
             "preprocess_options": clf.preprocess.text(),

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from glassnet.auditing.model.groups import memberships
-from glassnet.auditing.phrases import count
+from glassnet.auditing.phrases import MOST_EXAMPLES, count
 from glassnet.auditing.provenance import of_weights
 from glassnet.auditing.runner import last_part
 from glassnet.auditing.scorecard import Scorecard
@@ -63,6 +63,11 @@ class RowEvidence(Scorecard):
         headers = [name for name in table.columns if name in map(table.header, self.model.columns)][:COLUMNS_SHOWN]
         lines = [[str(table.lines[r]), *self._told(r), *(short(table.columns[h][r]) for h in headers)] for r in rows]
         return Table(title, ["Line", short(self.model.target.name), "The model says", *map(short, headers)], lines)
+
+    def examples(self, rows: np.ndarray) -> list[dict[str, str]]:
+        table = self.scored.table
+        told = ((f"{table.origin}:{table.lines[row]}", *self._told(row)) for row in rows[:MOST_EXAMPLES])
+        return [dict(zip(("path", "label", "answer"), each, strict=True)) for each in told]
 
     def _told(self, row: int) -> tuple[str, str]:
         if not self.classes:

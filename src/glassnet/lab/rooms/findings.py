@@ -39,7 +39,9 @@ def routes(report: Report | None, home: Path, subjects: Subjects) -> APIRouter:
         told = [{"title": f.title, "status": f.badge, "summary": f.summary, "count": len(f.examples)} for f in findings]
         if report is None:
             return None
-        return {"verdict": report.verdict, "findings": told, "page": PAGE, "model": "own" in subjects.titles}
+        own = "own" in subjects.titles
+        other = own and subjects["own"].sha256 != report.model.get("sha256")
+        return {"other_model": other, "verdict": report.verdict, "findings": told, "page": PAGE, "model": own}
 
     @router.post("/images")
     def images(asked: Place) -> list[dict[str, Any]]:

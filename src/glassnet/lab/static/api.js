@@ -18,7 +18,9 @@ export function complain(error, retry) {
   if (!(error instanceof Refused || error instanceof Cancelled)) return null;
   const refused = error instanceof Refused;
   const line = h("p", { className: "told", role: refused ? "alert" : "note" }, h("span", {}, error.message));
-  if (retry) line.append(button("Try again", () => (line.remove(), retry())));
+  // One cause may have stopped several results, and only the last message shows.
+  line.retries = [...(messages.querySelector(".told")?.retries ?? []), retry].filter(Boolean);
+  if (retry) line.append(button("Try again", () => (line.remove(), line.retries.forEach((each) => each()))));
   line.append(button("Close", () => line.remove()));
   if (refused || retry) {
     messages.querySelector(".told")?.remove();
@@ -64,7 +66,9 @@ async function followed(path, content, signal) {
   } finally {
     line.remove();
   }
-  if (cancelled || state.status === "cancelled") throw new Cancelled("Cancelled.");
+  if (cancelled || state.status === "cancelled") {
+    throw Object.assign(new Cancelled("Cancelled."), { byUser: cancelled });
+  }
   if (state.status === "failed") throw new Refused(state.error);
   return state.result;
 }
@@ -72,16 +76,17 @@ async function followed(path, content, signal) {
 /** `work`, never twice at once. A call during a run aborts its signal, and is answered by one more run. An error stays
  * on the page until the next run. */
 export function latest(work) {
-  let [current, told] = [null, null];
+  let [current, told, stopped] = [null, null, false];
   return async function run() {
     if (current) return current.abort();
     do {
-      current = new AbortController();
+      [current, stopped] = [new AbortController(), false];
       told?.remove();
       await work(current.signal).catch((error) => {
-        if (!current.signal.aborted && !(told = complain(error, error.retry ?? run))) reportError(error);
+        stopped = error.byUser;
+        if ((stopped || !current.signal.aborted) && !(told = complain(error, error.retry ?? run))) reportError(error);
       });
-    } while (current.signal.aborted);
+    } while (current.signal.aborted && !stopped);
     current = null;
   };
 }
@@ -103,8 +108,9 @@ export function tied({ inputs, work, show, parts, controls = [] }) {
       [shown, settings] = [asked, values];
       show(found);
     } catch (error) {
-      if (settings && !signal.aborted) set(settings);
-      throw Object.assign(error, { retry: () => (set(values), renew()) });
+      const meant = controls.map((control) => control.value);
+      if (settings && (error.byUser || !signal.aborted)) set(settings);
+      throw Object.assign(error, { retry: () => (set(meant), renew()) });
     } finally {
       coming = null;
       check();

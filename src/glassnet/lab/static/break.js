@@ -60,14 +60,18 @@ export async function open(room) {
   }
   const searchFor = tied({
     inputs: () => chosen,
-    work: (asked, signal) => job("break/search", { ...asked, area: area.value, target: target.index() }, signal),
+    work(asked, signal) {
+      const lock = (locked) =>
+        [search, target.search, target.querySelector("select")].forEach((x) => (x.disabled = locked));
+      lock(true);
+      return job("break/search", { ...asked, area: area.value, target: target.index() }, signal).finally(() =>
+        lock(false)
+      );
+    },
     parts: [],
-    show: (found) => (best = found, showBest()),
+    show: (found) => (best = found, target.value &&= found.target, showBest()),
   });
-  const search = button("Search for a sticker", async () => {
-    search.disabled = true;
-    await searchFor().finally(() => (search.disabled = false));
-  }, "main");
+  const search = button("Search for a sticker", () => chosen && searchFor(), "main");
   const back = Object.assign(button("Back to the found sticker", showBest), { hidden: true });
   const surface = pad("The sticker, to drag", worn, {
     down: (place) => (grip = place.map((x, i) => x - shift[i])),

@@ -22,7 +22,9 @@ export async function open(room) {
       seen.src = found.input;
       bars.show(found.probabilities.map((probability, digit) => ({ label: String(digit), probability })));
       const digit = found.probabilities.indexOf(Math.max(...found.probabilities));
-      verdict.textContent = strokes.length ? `It reads ${digit}.` : "Nothing is drawn.";
+      const edited = Object.keys(kernels).join(", ");
+      verdict.textContent = (strokes.length ? `It reads ${digit}.` : "Nothing is drawn.") +
+        (edited && ` Rewritten filters: ${edited}.`);
       if (!layers.children.length) layers.append(...found.layers.flatMap(shelf));
       const maps = found.layers.flatMap((layer) => layer.maps);
       layers.querySelectorAll("img").forEach((picture, i) => (picture.src = maps[i]));

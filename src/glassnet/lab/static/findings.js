@@ -22,7 +22,8 @@ export async function open(room) {
 
   function tile({ picture, path, label, answer, note, at }) {
     const shown = button(picture ? image(path, picture) : "Not found", () => inspect(at), "tile");
-    const lines = [label && `labelled ${label}`, answer && `says ${answer}`, note, path].filter(Boolean);
+    const lines = [label && `labelled ${label}`, [note, answer && `says ${answer}`].filter(Boolean).join(": "), path]
+      .filter(Boolean);
     shown.append(...lines.map((line) => h("span", {}, line)));
     return Object.assign(shown, { disabled: !picture || !report.model });
   }
@@ -45,6 +46,10 @@ export async function open(room) {
   }
 
   const paging = [button("Previous", () => turn(-1)), button("Next", () => turn(1))];
-  room.append(card(report.verdict, row(finding, ...paging), summary, count, gallery));
+  const warning = report.other_model
+    ? " This lab has another model than the audited one, so Inspect may answer otherwise."
+    : "";
+  const about = note(`The audit: ${report.verdict} Pictures are shown unedited.`, h("b", {}, warning));
+  room.append(card("Findings", about, row(finding, ...paging), summary, count, gallery));
   await browse();
 }

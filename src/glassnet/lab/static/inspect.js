@@ -47,8 +47,8 @@ export async function open(room) {
   const predict = tied({
     inputs: edit,
     work: (asked) => ask("inspect/predict", asked),
-    show: (found) => (photo.src = found.picture, answer(found)),
-    parts: [photo, bars, verdict],
+    show: (found) => (photo.src = found.picture, photo.classList.remove("stale"), answer(found)),
+    parts: [bars, verdict],
   });
 
   const explain = tied({
@@ -95,6 +95,7 @@ export async function open(room) {
     }
     [chosen, strokes, pens, swap] = [next, [], [], null];
     backgrounds.replaceChildren();
+    photo.classList.add("stale"); // but not for a stroke, which needs it in sight
     refresh();
   });
   room.append(

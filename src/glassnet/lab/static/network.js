@@ -42,6 +42,8 @@ export async function open(room) {
   const optimizer = choice("Optimiser", [["adam", "Adam"], ["sgd", "SGD"]], rebuild);
   const rate = slider("Learning rate", { min: 0, max: 7, value: 3, show: (i) => RATES[i] }, () => {});
   const batch = slider("Batch size", { min: 0, max: 7, value: 4, show: (i) => (i < 7 ? BATCHES[i] : "all") }, () => {});
+  const design = [shape, depth, width, dropout, activation, optimizer];
+  let built = null;
   const play = button("Train", () => (setRunning(!running), work()), "main");
   const phases = { forward: "Forward", backward: "Backward", update: "Update" };
   const stepper = Object.entries(phases).map(([phase, text]) => button(text, () => (setRunning(false), want(phase))));
@@ -54,6 +56,15 @@ export async function open(room) {
   const work = latest(async () => {
     try {
       while (wanted.length || (running && network && !room.hidden)) await serve(wanted.shift() ?? "train");
+    } catch (error) {
+      // The settings go back to those of the network that is shown.
+      const meant = design.map((control) => control.value);
+      const set = (values) => values.forEach((value, i) => (design[i].value = value));
+      const again = meant[0] === built?.values[0] ? "build" : "shape";
+      if (built && !network) [wanted, points, network] = [[], built.points, built.network];
+      if (built) set(built.values);
+      const same = meant.every((value, i) => value === built?.values[i]);
+      throw Object.assign(error, { retry: same ? undefined : () => (set(meant), want(again)) });
     } finally {
       setRunning(false);
     }
@@ -87,9 +98,11 @@ export async function open(room) {
       story.textContent = "Click on the plane to add points of both colours.";
       return;
     }
+    const values = design.map((control) => control.value);
     const hidden = Array(depth.value).fill(width.value);
     const settings = { activation: activation.value, optimizer: optimizer.value, dropout: dropout.value };
     const view = await ask("network", { points, hidden, seed, ...settings });
+    built = { values, points, network: view.network };
     [network, history] = [view.network, [{ epoch: 0, scores: view.scores }]];
     draw(view);
   }

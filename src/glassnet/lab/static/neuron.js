@@ -7,7 +7,7 @@ export const hint = "Drag the bias until this OR becomes an AND; then see whethe
 const at = ([x, y]) => [(x + 0.5) * 150, (1.5 - y) * 150];
 
 export async function open(room) {
-  let [learned, done] = [null, 0];
+  let [learned, done, coming] = [null, 0, null];
   const [plane, table, gate, story] = [svg("svg"), h("tbody"), status(), status()];
   const refresh = tied({
     inputs: () => ({ weights: [first.value, second.value], bias: bias.value, activation: activation.value }),
@@ -21,7 +21,7 @@ export async function open(room) {
     slider(name, { min: -5, max: 5, step: 0.1, value, show: (x) => signed(x, 1) }, byHand);
   const [first, second, bias] = [weight("Weight of x₁", 1), weight("Weight of x₂", 1), weight("Bias", -0.5)];
   const activation = choice("Activation", ["step", "logistic", ["relu", "ReLU"]], refresh);
-  const goal = choice("Gate to learn", ["AND", "OR", "NAND", "NOR", "XOR"], restart);
+  const goal = choice("Gate to learn", ["AND", "OR", "NAND", "NOR", "XOR"], () => (coming = restart()));
 
   function draw(found) {
     const [low, high] = activation.value === "relu" ? [-3, 3] : [-0.25, 1.25];
@@ -44,13 +44,20 @@ export async function open(room) {
     gate.textContent = found.gate ? `This neuron is ${found.gate}.` : "This is none of the usual gates.";
   }
 
-  async function restart() {
-    [learned, done] = [ask(`neuron/perceptron/${goal.value}`), 0];
-    story.textContent = `It starts from weights of 0, and will make ${(await learned).updates.length} updates.`;
-  }
+  const restart = tied({
+    inputs: () => goal.value,
+    work: (name) => ask(`neuron/perceptron/${name}`),
+    controls: [goal],
+    parts: [story],
+    show(found) {
+      [learned, done] = [found, 0];
+      story.textContent = `It starts from weights of 0, and will make ${found.updates.length} updates.`;
+    },
+  });
 
   async function go(by) {
-    const lesson = await learned;
+    await coming;
+    const lesson = learned;
     done = Math.min(Math.max(done + by, 0), lesson.updates.length);
     const update = lesson.updates[done - 1];
     [first.value, second.value, bias.value] = update ? [...update.weights, update.bias] : [0, 0, 0];
