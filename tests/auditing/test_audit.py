@@ -41,7 +41,7 @@ def test_the_worst_finding_comes_first_and_every_figure_has_its_interval(report)
 
 
 def test_the_page_is_self_contained_and_the_json_reopens(report, tmp_path):
-    found = tags(report.save(tmp_path / "audit.v2"))
+    found = tags(report.save(tmp_path / "audit.v2.html"))
     images = [attributes for tag, attributes in found if tag == "img"]
     assert len(images) > 20 and all(image["alt"] for image in images)
     links = [value for _, attributes in found for key, value in attributes.items() if key in ("src", "href")]

@@ -11,6 +11,7 @@ import torch
 
 import glassnet as gn
 from glassnet.lessons.textured_digits import textured_digits
+from glassnet.models.classifier.outputs import Output
 
 AUDIT = ["m.safetensors", "d.npz", "--only", "accuracy,shortcut.background,adversarial,corruption.fog,explanation.del"]
 TRAIN = ["d.npz", "--net", "lee", "--epochs", "2", "--no-augment"]
@@ -56,10 +57,8 @@ def test_two_processes_give_the_results_of_one_and_a_death_fails_the_job(planted
     run("train", *TRAIN, "--out", "one.safetensors")
     one, two = (safetensors.torch.load_file(tmp_path / f"{name}.safetensors") for name in ("one", "two"))
     assert all(torch.allclose(one[key], two[key], atol=2e-3) for key in one)
-    seen, logits = [], gn.classifier.outputs.Output.logits
-    monkeypatch.setattr(
-        gn.classifier.outputs.Output, "logits", lambda s, m, x, **k: seen.append(len(x)) or logits(s, m, x, **k)
-    )
+    seen, logits = [], Output.logits
+    monkeypatch.setattr(Output, "logits", lambda s, m, x, **k: seen.append(len(x)) or logits(s, m, x, **k))
     alone = json.loads(run("audit", *AUDIT, "--json")[1])["findings"]
     for ours, theirs in zip(json.loads((tmp_path / "two.json").read_text())["findings"], alone, strict=True):
         assert (ours["check"], ours["status"], ours["n"]) == (theirs["check"], theirs["status"], theirs["n"])

@@ -53,9 +53,9 @@ def test_class_folders_in_several_stores_are_joined_without_their_masks(tmp_path
 @pytest.mark.parametrize("unlabelled", ["test/images", "test", "test/unknown", "test/test"])
 def test_an_unlabelled_split_is_passed_over_and_counted(tmp_path, capsys, unlabelled):
     laid_out(tmp_path, "train/cat", "train/dog", unlabelled)
-    (tmp_path / "train/cat/scan.dcm").touch()
+    (tmp_path / "train/cat/scan.nii").touch()
     assert found(gn.read_data(tmp_path)) == (("cat", "dog"), {"train": 4})
-    assert "2 .png files in 'test'; 1 .dcm file in 'train'" in capsys.readouterr().err
+    assert "2 .png files in 'test'; 1 .nii file in 'train'" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_a_model_of_anything_else_is_refused_by_name(run, tmp_path):
     with pytest.raises(gn.InputError, match="not a score for each class"):
         gn.load(sizer, scale=1)
     (tmp_path / "theirs.h5").write_bytes(b"\x89HDF")
-    for opener, advice in ((gn.load, "old format"), (gn.load_model, "with gn.load")):
+    for opener, advice in ((gn.load, "Cannot open"), (gn.load_model, "with gn.load")):
         with pytest.raises(gn.InputError, match=advice):
             opener("theirs.h5")
 

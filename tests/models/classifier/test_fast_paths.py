@@ -185,7 +185,8 @@ def test_a_class_activation_map_takes_one_pass_and_equals_the_plain_one(layer):
     np.testing.assert_allclose(result.maps, F.interpolate(weighted, SIZE, mode="bilinear")[:, 0].detach(), atol=1e-5)
     assert result.targets.tolist() == targets.tolist()
     calls = []
-    clf._output = type("Counting", (), {"logits": lambda _, *a, real=clf._output: calls.append(1) or real.logits(*a)})()
+    logits = clf._output.logits
+    object.__setattr__(clf._output, "logits", lambda *arguments: calls.append(1) or logits(*arguments))
     gn.explain(clf, pixels, method="hires-cam", layer=layer)
     assert len(calls) == 2  # and the other shows that the layer reaches the output
 

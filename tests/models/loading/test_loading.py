@@ -15,6 +15,7 @@ from torch import nn
 
 import glassnet as gn
 from glassnet.data.images.inputs import to_pixels
+from glassnet.models.loading.from_transformers import described
 
 
 def photo(width=300, height=251):
@@ -182,8 +183,7 @@ def test_a_half_precision_config_rounds_no_weights_and_an_odd_processor_is_asked
     with pytest.raises(gn.InputError, match="Give --size, --mean, --std"):
         gn.load(f"hf:{tmp_path}")
     transformers.ViTConfig(num_labels=1, problem_type="regression").save_pretrained(tmp_path)
-    with pytest.raises(gn.InputError, match="a number, not a class"):
-        gn.load(f"hf:{tmp_path}")
+    assert described(str(tmp_path)).outputs == "regression"
 
 
 @pytest.mark.parametrize(

@@ -134,7 +134,7 @@ def _accuracies(found: Reliance, swaps: Swaps) -> Table:
         rows.append([title, percent(right.value), f"{percent(max(right.low, 0))} to {percent(right.high)}"])
     gap = swaps.gap()
     rows.append(["Gap between the last two", percent(gap.value), f"{percent(gap.low)} to {percent(gap.high)}"])
-    return Table("Does the model rely on it?", ["Images", "Accuracy", "95% interval"], rows)
+    return Table("Does the model rely on it? All classes together", ["Images", "Accuracy", "95% interval"], rows)
 
 
 def _pairs(evidence: Evidence, found: Reliance, swaps: Swaps) -> Gallery:

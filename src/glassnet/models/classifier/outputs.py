@@ -158,8 +158,9 @@ def _scores(output: Any, count: int, device: torch.device, width: int | None = N
             isinstance(output, list) and isinstance(output[0], Mapping)
         ):
             raise InputError(
-                "The model gives maps or boxes, as a segmenter or a detector does, and glassnet judges one answer an "
-                "image. In a file.py:factory, wrap it so that it returns each class's highest score (for maps, "
+                f"The model gives maps or boxes, such as {tuple(found[0].shape) if found else ()}, as a segmenter or a "
+                "detector does, and glassnet judges one answer an image. "
+                "In a file.py:factory, wrap it so that it returns each class's highest score (for maps, "
                 "out.amax((2, 3))), and add --outputs multi-label."
             )
         shapes = ", ".join(str(tuple(t.shape)) for t in found) or f"a {type(output).__name__}"

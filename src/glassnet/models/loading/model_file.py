@@ -117,7 +117,9 @@ def read_stack(path: Path, kind: type[S]) -> tuple[S, dict[str, Any]] | None:
 def about(path: Path) -> dict[str, Any]:
     """Those fields of a `LoadedModel` that a file of ours has, whatever its architecture."""
     with reading(path):
-        found = {name: read_header(path).get(name) for name in ("preprocess", "classes", "outputs")}
+        if (header := read_header(path))["task"] != "image":
+            return {}
+        found = {"preprocess": header["preprocess"], "classes": header["classes"], "outputs": header.get("outputs")}
         found["preprocess"] = found["preprocess"] and Preprocess.saved(found["preprocess"])
     return {name: value for name, value in found.items() if value}
 
