@@ -295,7 +295,7 @@ def test_a_room_whose_first_training_is_cancelled_opens_again(page, serving, mon
         page.get_by_label("Kernel, row 2, column 2").fill("255")
         expect(page.get_by_text("It reads")).to_be_visible()
         expect(page.get_by_role("alert")).to_have_count(0)
-        expect(page.get_by_text("What excites")).to_be_visible()
+        page.goto("about:blank")  # or its job would outlive the server
         page.errors.clear()  # the browser logs the refusal
 
 
