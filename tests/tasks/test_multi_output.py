@@ -85,6 +85,15 @@ def test_the_data_decides_its_kind(tmp_path, text, target, kind, classes, target
     np.testing.assert_equal(data.targets, targets and np.array(targets, dtype=float))
 
 
+@pytest.mark.parametrize(
+    ("header", "rows", "target"),
+    [("a,b,c", ["1,1,0", "#REF!,1,1", "0,0,1", "1,0,0"], None), ("price", ["1.5", "about 2", "3.5", "7"], "price")],
+)
+def test_a_dirty_cell_is_named_and_changes_no_kind(tmp_path, header, rows, target):
+    with pytest.raises(gn.InputError, match=r"Line 3 .* not a number"):
+        gn.read_data(written(tmp_path, np.zeros((4, 3)), header, rows), target=target)
+
+
 def test_numbers_that_may_be_classes_are_asked_about(tmp_path):
     data = written(tmp_path, np.zeros((60, 3)), "sign", np.arange(60) % 30)
     with pytest.raises(gn.InputError, match="--outputs classes, or --outputs regression"):

@@ -21,7 +21,8 @@ def demo(
         say_json(result.report.to_dict())
         return
     say_report(result.report)
-    say(f"\n{result.on_new['shift.accuracy'].summary}")
+    say("\nOn new images, with thirty labels:")
+    say_report(result.on_new)
     for title, repair in zip(("The repair by edits", "Its result on the new images"), result.repairs, strict=True):
         say(f"\n{title}:")
         say_repair(repair)

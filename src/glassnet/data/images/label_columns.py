@@ -1,6 +1,7 @@
 """What a manifest says of each image: one class, several labels, or measurements."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from glassnet.data.tables.table import Table
 
 LABEL = ("label", "labels", "class", "class name", "category", "target", "wnid", "finding labels", "tags")
 CODES = re.compile(r"(label|class|category|id|idx|index|code)s?$")  # whole numbers under such a header count nothing
-FLAGS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0, "-1": -1}
+FLAGS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 MOST_LEVELS = 20  # a column of numbers with more values than this may hold measurements
 
 
@@ -34,7 +35,7 @@ def label_columns(table: Table, target: str | None, others: Collection[str]) -> 
         return [table.header(name.strip()) for name in ([target] if table.find(target) else target.split(","))]
     if named := table.find(*LABEL):
         return [named]
-    flags = [name for name, cells in table.columns.items() if name not in others and _flags(cells) is not None]
+    flags = [name for name, cells in table.columns.items() if name not in others and _is_of_flags(cells)]
     return flags if len(flags) > 1 else []
 
 
@@ -58,7 +59,7 @@ def read_truth(table: Table, headers: list[str]) -> Truth:
         return _of(headers, "multi-label", names, np.array(has, dtype=float))
     mark, filled = likeliest_mark(labels), {label for label in labels if not lacks_value(label)}
     numbers = {value for label in filled if (value := number(label, mark)) is not None}
-    if len(numbers) < 0.9 * len(filled) or len(numbers) <= min(MOST_LEVELS, max(len(labels) / 2, 2)):
+    if len(numbers) < 2 / 3 * len(filled) or len(numbers) <= min(MOST_LEVELS, max(len(labels) / 2, 2)):
         return Truth(headers, labels)
     if all(value.is_integer() for value in numbers):
         if CODES.search(plain(header)) or len(numbers) <= MOST_LEVELS:
@@ -72,10 +73,24 @@ def _of(headers: list[str], kind: Kind, outputs: Collection[str], targets: np.nd
     return Truth(headers, ["known" * bool(row) for row in np.isfinite(targets).any(1)], kind, tuple(outputs), targets)
 
 
+def _flag(cell: str) -> float | None:
+    """Infinity for any other number, and None for text."""
+    value = np.nan if lacks_value(cell) else FLAGS.get(cell.lower(), number(cell.replace(",", "."), "."))
+    return value if value is None or value in (-1, 0, 1) or np.isnan(value) else np.inf
+
+
+def _is_of_flags(cells: list[str]) -> bool:
+    """A few cells of other text do not change that. They are an error once the column is read."""
+    read = Counter(cell for cell in cells if not lacks_value(cell))
+    text = sum(count for cell, count in read.items() if _flag(cell) is None)
+    return 3 * text < read.total() and np.inf not in map(_flag, read)
+
+
 def _flags(cells: list[str]) -> np.ndarray | None:
     """1, 0, -1, or NaN for a blank. None if the column holds anything else."""
-    read = {c: np.nan if lacks_value(c) else FLAGS.get(re.sub(r"[.,]0+$", "", c.lower())) for c in set(cells)}
-    return None if None in read.values() or all(map(lacks_value, read)) else np.array([read[c] for c in cells], float)
+    read = {cell: _flag(cell) for cell in set(cells)}
+    other = not {None, np.inf}.isdisjoint(read.values()) or all(map(lacks_value, read))
+    return None if other else np.array([read[cell] for cell in cells], dtype=float)
 
 
 def _from_flags(headers: list[str], flags: np.ndarray) -> Truth:
