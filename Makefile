@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export DENO_NO_UPDATE_CHECK = 1
+export NO_MKDOCS_2_WARNING = 1
 
 .PHONY: demo test pytest lint format
 
