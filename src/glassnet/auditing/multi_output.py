@@ -55,12 +55,12 @@ def run_for_each(
         with shared_among(len(questions)):
             for finding in run_checks(due, evidence, excused=excused):
                 found[finding.check][question.name] = finding
-    merged = (each[questions[0].name] if name in ONCE else _worst(each) for name, each in found.items())
+    merged = (each[questions[0].name] if name in ONCE else _worst(each, checks[name]) for name, each in found.items())
     return tuple(sorted(merged, key=severity))
 
 
-def _worst(findings: Mapping[str, Finding]) -> Finding:
-    name, first = min(findings.items(), key=lambda item: (severity(item[1]), _badness(item[1])))
+def _worst(findings: Mapping[str, Finding], check: Check) -> Finding:
+    name, first = min(findings.items(), key=lambda item: (severity(item[1]), check.better * (item[1].value or 0)))
     if first.status == "skipped":
         return first
     keys = "status", "value", "interval", "n", "summary"
@@ -79,10 +79,6 @@ def _worst(findings: Mapping[str, Finding]) -> Finding:
     ]
     exhibits = [*first.exhibits, *[Bars(f"{first.measure}, for each output", bars)] * (len(bars) > 1)]
     return replace(first, summary=summary, classes=tuple(problems), details=first.details | details, exhibits=exhibits)
-
-
-def _badness(finding: Finding) -> float:
-    return (finding.value or 0) * (1 if finding.measure.startswith(("ROC", "Accuracy on", "Error removed")) else -1)
 
 
 def _ranking(evidence: Any, threshold: float) -> Finding:
