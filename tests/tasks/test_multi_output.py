@@ -187,6 +187,14 @@ def test_numbers_on_the_right_side_of_the_median_can_still_be_wrong(ages, tmp_pa
     assert found.status == "problem" and found.details["rmse"] > 40
 
 
+def test_compare_calls_a_larger_error_on_new_images_worse(ages, tmp_path):
+    years, reports = np.random.default_rng(1).integers(20, 80, 60), []
+    for off in (30, 90):
+        new = written(tmp_path / str(off), np.column_stack([2 * years, 0 * years, 0 * years]), "age", years + off)
+        reports.append(gn.audit(ager(), ages[0], target="age", new=new, only="shift.accuracy", teacher=False))
+    assert [gn.compare(*pair).changes[0].verdict for pair in (reports, reports[::-1])] == ["worse", "better"]
+
+
 def test_unnamed_outputs_in_another_order_are_told(findings):
     with pytest.raises(gn.InputError, match="--classes 'left,right'"):
         gn.evaluate(labeller(), findings[0], target=["right", "left"])

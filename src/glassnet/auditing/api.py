@@ -80,7 +80,7 @@ def audit(
         dataset.require_two_classes()
     kind = dataset.kind if dataset else "classes"
     table = checks_for(model, edits)
-    wanted = chosen(table if kind == "classes" else checks_of(kind, table), only, thresholds or {})
+    wanted = chosen(checks_of(kind, table), only, thresholds or {})
     if labels is not None and new is None:
         raise InputError("--labels are for the images of --new. Give that folder too.")
     if new is not None and (model is None or _task(model) != "image"):

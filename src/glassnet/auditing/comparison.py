@@ -1,11 +1,13 @@
 """Two audits, check by check."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from glassnet.auditing.checks import CHECKS
+from glassnet.auditing.multi_output import checks_of
 from glassnet.auditing.report import Finding, Report, matching, read_report
+from glassnet.auditing.runner import Check
 from glassnet.core.files import PathLike
 from glassnet.core.status import WORST_FIRST
 from glassnet.render.text import TextResult, aligned
@@ -69,7 +71,10 @@ def compare(before: Report | PathLike, after: Report | PathLike) -> Comparison:
     """
     first, second = (each if isinstance(each, Report) else read_report(each) for each in (before, after))
     old, new = ({f.check: f for f in report.findings if f.status != "skipped"} for report in (first, second))
-    changes = [Change(name, _verdict(old.get(name), new.get(name)), old.get(name), new.get(name)) for name in new | old]
+    checks = checks_of(second.settings.get("outputs", "classes"), CHECKS)
+    changes = [
+        Change(name, _verdict(old.get(name), new.get(name), checks), old.get(name), new.get(name)) for name in new | old
+    ]
     notes = []
     if any(first.data.get(key) != second.data.get(key) for key in ("name", "split", "n")):
         notes.append("The audits scored different data, so a change may come from the data and not the model.")
@@ -79,7 +84,7 @@ def compare(before: Report | PathLike, after: Report | PathLike) -> Comparison:
     return Comparison.of(changes, notes)
 
 
-def _verdict(old: Finding | None, new: Finding | None) -> Verdict:
+def _verdict(old: Finding | None, new: Finding | None, checks: Mapping[str, Check]) -> Verdict:
     """A figure has moved if the two intervals do not overlap. A status that got worse outweighs that."""
     if old is None or new is None:
         return "new" if old is None else "dropped"
@@ -88,7 +93,7 @@ def _verdict(old: Finding | None, new: Finding | None) -> Verdict:
     status = WORST_FIRST.index(new.status) - WORST_FIRST.index(old.status)
     figure = 0
     if old.interval and new.interval and old.measure == new.measure:
-        check = CHECKS.get(new.check)  # in a table's leak, and in a cue of the user's own, less is better
+        check = checks.get(new.check)  # in a table's leak, and in a cue of the user's own, less is better
         figure = (check.better if check else -1) * (
             (new.interval[0] > old.interval[1]) - (new.interval[1] < old.interval[0])
         )

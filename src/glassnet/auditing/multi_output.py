@@ -23,7 +23,10 @@ ONCE = ("data.duplicates",)  # they ask nothing of the labels
 EACH = ("shortcut.", "shift.", "groups")
 
 
-def checks_of(kind: str, checks: Mapping[str, Check]) -> dict[str, Check]:
+def checks_of(kind: str, checks: Mapping[str, Check]) -> Mapping[str, Check]:
+    if kind == "classes":
+        return checks
+
     def refuse(*_: object) -> Finding:
         raise Unsupported(f"This check is for models with one class an image, and this is a {kind} model.")
 
