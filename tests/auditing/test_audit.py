@@ -31,13 +31,7 @@ def test_the_worst_finding_comes_first_and_every_figure_has_its_interval(report)
     assert [finding.check for finding in report.findings if finding.status == "skipped"] == ["groups"]
     for finding in report.findings[:-1]:
         assert finding.interval[0] <= finding.value <= finding.interval[1]
-        assert finding.n >= (
-            200
-            if finding.check.startswith("shortcut")
-            else 32
-            if finding.check.endswith(("concepts", "labels"))
-            else 64
-        )
+        assert finding.n >= (48 if finding.check.startswith("shortcut") else 12)
 
 
 def test_the_page_is_self_contained_and_the_json_reopens(report, tmp_path):
@@ -129,7 +123,7 @@ def test_maps_that_are_nan_are_not_judged():
     body = nn.Conv2d(3, 4, 3, bias=False), nn.AdaptiveAvgPool2d(1), nn.Flatten(), Root(), nn.Linear(4, 3)
     body[0].weight.data.abs_()
     images = pixels(30).numpy()
-    images[0] = 0
+    images[::3] = 0
     clf = gn.load(nn.Sequential(*body), size=16, mean=0, std=1)
     report = gn.audit(clf, from_arrays(images, np.arange(30) % 3), only="explanation")
     assert all("NaN" in report[f"explanation.{name}"].summary for name in ("deletion", "insertion", "randomisation"))

@@ -106,7 +106,7 @@ def test_donors_come_from_the_right_classes():
     labels = np.array([0] * 9 + [1] * 3 + [2, 3])
     usable = np.arange(14) != 13
     giving = usable & (np.arange(14) % 3 == 0)
-    rows, same, other = pair(labels, usable, giving, 2, np.random.default_rng(0))
+    rows, same, other = pair(labels, np.flatnonzero(usable), giving, 2, np.random.default_rng(0))
     assert sorted(rows) == sorted(2 * list(range(12))) and usable[same].all() and giving[other].all()
     assert (labels[same] == labels[rows]).all() and (labels[other] != labels[rows]).all() and (same != rows).all()
 

@@ -114,7 +114,7 @@ def test_the_cue_is_named_and_data_is_told_from_reliance(paint, cue, words):
 def test_plain_digits_hold_no_cue_and_every_cue_is_swapped_all_the_same():
     report = gn.audit(trained(digits()), digits(), only="shortcut")
     assert report.decision == "pass" and {f.status for f in report.findings} == {"ok"}
-    assert all(report[f"shortcut.{name}"].details["gap"]["n"] == 240 for name in CUES)
+    assert all(report[f"shortcut.{name}"].details["gap"]["n"] >= 48 for name in CUES)
 
 
 def test_a_mark_that_the_search_misses_is_still_swapped_and_is_not_ok(monkeypatch):

@@ -12,7 +12,7 @@ from glassnet.shortcuts.cues.registry import CUES
 from glassnet.shortcuts.cues.registry import THRESHOLD as SHARE
 
 UNTRUSTED = "The model's heat maps cannot be trusted."
-LAYERS, MASKS = attrgetter("clf.map_layer"), attrgetter("diagnosis.pool.masks")
+LAYERS, MASKS = attrgetter("clf.map_layer"), attrgetter("pool.masks")
 
 
 def cue_check(name: str, headline: str, needs_masks: bool = False) -> Check:

@@ -12,8 +12,9 @@ from glassnet.core.progress import note, stages
 from glassnet.core.status import WORST_FIRST
 
 TOLD_AT_ONCE = 4  # problems; the rest wait for the summary
-# About how much of an audit's time each takes, for the time left.
-MASKS_COST, COSTS = 20, {"shortcut": 8, "shift": 6, "adversarial": 6, "explanation": 3, "corruption": 2}
+# About how much of an audit's time each takes, for the time left. The others only read the scored images' answers.
+PREPARING = 6
+COSTS = {"shortcut": 8, "shift": 6, "adversarial": 3, "explanation": 2, "corruption": 2, "slices": 1, "data": 1}
 
 
 @dataclass(frozen=True)
@@ -45,18 +46,28 @@ def chosen(
 
 
 def run_checks(checks: Mapping[str, Check], evidence: Any, *, excused: Sequence[str] = ()) -> tuple[Finding, ...]:
-    findings: list[Finding] = []
-    with stages([MASKS_COST * any(check.needs for check in checks.values()), *map(_cost, checks)]) as begin:
-        # Needs come first, so that a bad mask or a failed download is told before the long work.
+    """The quick checks run first. Then come the others' needs, so that a bad mask or a failed download is told
+    before the long work."""
+    quick, slow = ([name for name in checks if bool(_cost(name)) == costly] for costly in (False, True))
+    findings: dict[str, Finding] = {}
+
+    def run(name: str, unmet: Unsupported | None) -> None:
+        found = _run(name, checks[name], evidence, unmet)
+        findings[name] = found = replace(found, allowed=True, advice="") if found.allowed or name in excused else found
+        if found.badge == "problem" and sum(each.badge == "problem" for each in findings.values()) <= TOLD_AT_ONCE:
+            note(f"Problem in {name}: {found.details.get('headline', checks[name].headline)}")
+        elif name == "accuracy" and slow:
+            note(found.summary)
+
+    with stages([PREPARING, PREPARING * any(check.needs for check in checks.values()), *map(_cost, slow)]) as begin:
+        begin("Scoring")
+        for name in quick:
+            run(name, _unmet(checks[name], evidence))
         begin("Preparing")
-        unmet = {name: _unmet(check, evidence) for name, check in checks.items()}
-        for name, check in checks.items():
+        for name, unmet in {name: _unmet(checks[name], evidence) for name in slow}.items():
             begin(name)
-            found = _run(name, check, evidence, unmet[name])
-            findings.append(replace(found, allowed=True, advice="") if found.allowed or name in excused else found)
-            if findings[-1].badge == "problem" and sum(each.badge == "problem" for each in findings) <= TOLD_AT_ONCE:
-                note(f"Problem in {name}: {found.details.get('headline', check.headline)}")
-    return tuple(sorted(findings, key=severity))
+            run(name, unmet)
+    return tuple(sorted(map(findings.__getitem__, checks), key=severity))
 
 
 def verdict(checks: Mapping[str, Check], findings: Sequence[Finding]) -> str:
@@ -84,7 +95,7 @@ def last_part(name: str) -> str:
 
 
 def _cost(name: str) -> float:
-    return COSTS.get(name.partition(".")[0], 1)
+    return COSTS.get(name.partition(".")[0], 0)
 
 
 def _unmet(check: Check, evidence: Any) -> Unsupported | None:

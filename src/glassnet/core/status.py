@@ -1,21 +1,24 @@
 """The one rule that turns an estimate into a check's status."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Literal
+from itertools import pairwise
+from typing import Literal, TypeVar
 
 from scipy import special
 
 from glassnet.core.intervals import Estimate
 
+T = TypeVar("T")
 Status = Literal["problem", "inconclusive", "ok", "skipped"]
 WORST_FIRST: tuple[Status, ...] = ("problem", "inconclusive", "ok", "skipped")
 
 FALSE_ALARMS = 0.05  # for one check, shared among its tests
 FEWEST = 5  # examples; an interval from fewer is not itself to be trusted
 SURVIVES = 0.5  # the sanity check: a saliency map this like its twin from randomised weights says little of the model
-_OUTPUTS = ContextVar("outputs", default=1)
+EARLY_LOOKS, EARLY_ERROR = 3, 0.005  # at most; and the chance that one of them lies wholly on a given side of the truth
+_OUTPUTS, _EARLY = ContextVar("outputs", default=1), ContextVar("early", default=False)
 
 
 @contextmanager
@@ -38,9 +41,35 @@ def decide(estimate: Estimate | None, threshold: float, *, chance: float = 0.0, 
     if estimate is None or estimate.n < FEWEST:
         return "inconclusive"
     widening = special.ndtri(FALSE_ALARMS / 2 / max(tests, 1) / _OUTPUTS.get()) / special.ndtri(0.025)
-    if estimate.value >= threshold and estimate.value - widening * (estimate.value - estimate.low) > chance:
+    least, most = estimate.value, estimate.high
+    if _EARLY.get():
+        stretch = special.stdtrit(estimate.n - 1, EARLY_ERROR) / special.stdtrit(estimate.n - 1, 0.025)
+        least, most = (estimate.value + stretch * (bound - estimate.value) for bound in (estimate.low, estimate.high))
+        widening *= stretch
+    if least >= threshold and estimate.value - widening * (estimate.value - estimate.low) > chance:
         return "problem"
-    return "ok" if estimate.high < threshold else "inconclusive"
+    return "ok" if most < threshold else "inconclusive"
+
+
+def until_settled(count: int, first: int, measure: Callable[[slice], T], judge: Callable[[list[T]], Status]) -> list[T]:
+    """`measure` of the `first` of `count` examples, then of as many again and so on, until `judge` settles the status
+    from the parts so far, or none are left.
+
+    Looking again and again would let luck choose the moment. So at an early look `decide` wants a 99% interval wholly
+    on one side of the threshold (after Haybittle, 1971, and Peto et al., 1976). All of those looks together add at
+    most 1.5 points to the last one's chance of a wrong status, and the usual rule agrees with whatever they settle.
+    """
+    ends = [end for end in (first * 2**turn for turn in range(EARLY_LOOKS)) if 4 * end < 3 * count]
+    parts = []
+    for start, end in pairwise([0, *ends, count]):
+        parts.append(measure(slice(start, end)))
+        token = _EARLY.set(True)
+        try:
+            if end == count or judge(parts) != "inconclusive":
+                break
+        finally:
+            _EARLY.reset(token)
+    return parts
 
 
 def worst(statuses: Iterable[Status]) -> Status:

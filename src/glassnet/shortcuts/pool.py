@@ -13,13 +13,14 @@ from glassnet.core.randomness import generator
 from glassnet.data import Dataset, ImageStore
 from glassnet.data.dataset import rank_in_class
 from glassnet.models.classifier import Classifier
-from glassnet.models.masks import Masks, object_masks
+from glassnet.models.masks import LazyMasks
 from glassnet.models.masks.backdrop import middle
 from glassnet.render.pictures import picture, short
 from glassnet.shortcuts.confounds.views import ImageViews, views
 
 T = TypeVar("T")
 EACH_CLASS, FEWEST, MOST = 24, 240, 720  # images
+FIRST, FIRST_EACH = 48, 8  # images, and those of each class, that a test begins with
 GROUP = 12  # with more classes than the pool can hold, fewer classes are taken, each with this many images
 
 
@@ -28,20 +29,23 @@ class Pool:
     images: ImageStore
     clf: Classifier
     seed: int
+    thorough: bool = False  # no test stops early
     part_of: tuple["Pool", np.ndarray] | None = None  # whose masks it shares, and its rows there
     _measured: dict[object, Any] = field(default_factory=dict, init=False)
 
     @classmethod
-    def draw(cls, data: Dataset, clf: Classifier, *, seed: int, size: int | None = None) -> "Pool":
+    def draw(
+        cls, data: Dataset, clf: Classifier, *, seed: int, size: int | None = None, thorough: bool = False
+    ) -> "Pool":
         size, order = (
-            size or int(np.clip(EACH_CLASS * len(np.unique(data.labels)), FEWEST, MOST)),
+            len(data) if thorough else size or int(np.clip(EACH_CLASS * len(np.unique(data.labels)), FEWEST, MOST)),
             drawing_order(data, seed),
         )
         images = ImageStore.of(data[order[:size]], clf.frame)
         if len(images) < size < len(data):  # make up for the unreadable ones
             images = ImageStore.of(data[order[: 2 * size * size // len(images)]], clf.frame)
             images = images[np.arange(min(size, len(images)))]
-        return cls(images, clf, seed)
+        return cls(images, clf, seed, thorough)
 
     def __len__(self) -> int:
         return len(self.images)
@@ -54,15 +58,25 @@ class Pool:
         return self.images.data.labels
 
     @cached_property
-    def masks(self) -> Masks:
+    def order(self) -> np.ndarray:
+        """The rows as every test takes them, so that tests which stop early have used the same masks."""
+        return self.images.data.shuffled_rows(0)
+
+    @property
+    def first(self) -> int:
+        """How many of them are had by a first look."""
+        return len(self) if self.thorough else max(FIRST, FIRST_EACH * len(np.unique(self.labels)))
+
+    @cached_property
+    def masks(self) -> LazyMasks:
         if self.part_of is not None:
-            whole, rows = self.part_of[0].masks, self.part_of[1]
-            return replace(whole, objects=whole.objects[rows], loose=whole.loose[rows])
+            whole, places = self.part_of[0].masks, self.part_of[1]
+            return replace(whole, both=lambda rows: whole.both(places[rows]))
         try:
-            return object_masks(self.images, self.clf.device)
+            return LazyMasks.of(self.images, self.clf.device)
         except Unsupported as reason:  # offline
-            centres = np.broadcast_to(middle(self.images.frame.size), (len(self), *self.images.frame.size))
-            return Masks(centres, centres, "middle", str(reason))
+            centre = middle(self.images.frame.size)
+            return LazyMasks(lambda rows: np.broadcast_to(centre, (len(rows), 2, *centre.shape)), "middle", str(reason))
 
     @cached_property
     def logits(self) -> np.ndarray:

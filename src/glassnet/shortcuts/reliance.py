@@ -1,17 +1,18 @@
 """From the swap test's trials, and the cue's ties to the classes, to a verdict."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from glassnet.core.intervals import Estimate, product
-from glassnet.core.status import Status, best, decide, worst
+from glassnet.core.intervals import Estimate, product, rate
+from glassnet.core.status import Status, best, decide, until_settled, worst
 from glassnet.render.page import percent
 from glassnet.shortcuts.confounds.baseline import Skills
 from glassnet.shortcuts.cues.base import TIED, Cue
 from glassnet.shortcuts.pool import Pool
-from glassnet.shortcuts.swap import Swaps, closer_trials, swap_test, trials_for
+from glassnet.shortcuts.swap import Swaps, Trials, closer_trials, joined, planned_trials, possible, swap_test
 
 INTACT = 0.6  # of the accuracy above chance, which the control edit must leave
 
@@ -71,7 +72,7 @@ class Reliance:
         swaps, noun = self.swaps, self.cue.noun
         if swaps is None:
             return "there are too few images of each class"
-        if not _intact(swaps):
+        if not _is_intact(swaps):
             before, after = (percent(swaps.right(answers).mean()) for answers in (swaps.original, swaps.control))
             return f"even the harmless edit takes accuracy from {before} to {after}"
         if unmeasured := sum(
@@ -86,22 +87,52 @@ class Reliance:
 def measure_reliance(cue: Cue, pool: Pool, classes: np.ndarray, threshold: float, cues: int) -> Reliance:
     """Swap the cue, and judge each of the data's `classes` and all together. The tests of all the `cues` share
     one budget of false alarms."""
-    trials = trials_for(cue, pool)
-    enough = len(trials[0]) > 0 and cue.usable(pool).mean() >= 0.5
-    swaps = swap_test(pool.clf, cue, pool, pool.logits, trials) if enough else None
-    intact = swaps is not None and _intact(swaps)
-    if not intact and (gentler := cue.gentler()):
-        return measure_reliance(gentler, pool, classes, threshold, cues)
     scopes: list[int | None] = [None, *classes.tolist()]
-    shares = {c: s for c in scopes if swaps and intact and (s := swaps.share([] if c is None else [c]))}
-    found = _judged(cue, swaps, shares, scopes, threshold, cues * len(shares))
+
+    def judged(swaps: Swaps | None) -> Reliance:
+        intact = swaps is not None and _is_intact(swaps)
+        shares = {c: s for c in scopes if swaps and intact and (s := swaps.share([] if c is None else [c]))}
+        return _judged(cue, swaps, shares, scopes, threshold, cues * len(shares))
+
+    def settles(swaps: Swaps) -> Status:
+        wrecked = decide(*_harm(swaps))
+        return judged(swaps).status if wrecked == "ok" else wrecked
+
+    found = judged(swaps := _tried(cue, pool, planned_trials(cue, pool), settles))
+    if not (swaps and _is_intact(swaps)) and (gentler := cue.gentler()):
+        return measure_reliance(gentler, pool, classes, threshold, cues)
     # With many classes each has had few trials. Those that more could decide get a closer look, on fresh pairs.
+    shares = found.shares
     undecided = [c for c in shares if c is not None and found.statuses[c] == "inconclusive" and c not in found.followed]
     if not (undecided and cue.borrowed and found.status == "inconclusive"):
         return found
-    closer = swap_test(pool.clf, cue, pool, pool.logits, closer_trials(cue, pool, undecided))
-    shares |= {c: share for c in undecided if (share := closer.share([c])) and share.n > shares[c].n}
-    return _judged(cue, swaps, shares, scopes, threshold, cues * (len(shares) + len(undecided)))
+
+    def rejudged(closer: Swaps | None) -> Reliance:
+        surer = {c: share for c in undecided if closer and (share := closer.share([c])) and share.n > shares[c].n}
+        return _judged(cue, swaps, shares | surer, scopes, threshold, cues * (len(shares) + len(undecided)))
+
+    def settles_closer(closer: Swaps) -> Status:
+        return worst(rejudged(closer).statuses[c] for c in undecided)
+
+    return rejudged(_tried(cue, pool, closer_trials(cue, pool, undecided), settles_closer))
+
+
+def _tried(cue: Cue, pool: Pool, trials: Trials, settles: Callable[[Swaps], Status]) -> Swaps | None:
+    """As many of the trials as it takes to settle a status. None if most of the images cannot be edited."""
+
+    def tried(part: slice) -> Swaps | None:
+        if cue.usable(pool, trials[0][: part.stop]).mean() < 0.5:
+            return None
+        chosen = possible(cue, pool, tuple(each[part] for each in trials))
+        return swap_test(pool.clf, cue, pool, pool.logits, chosen) if len(chosen[0]) else None
+
+    def so_far(parts: list[Swaps | None]) -> Swaps | None:
+        return joined([part for part in parts if part]) if parts[-1] else None
+
+    if (count := len(trials[0])) == 0:
+        return None
+    first = count if pool.thorough else pool.first
+    return so_far(until_settled(count, first, tried, lambda parts: settles(s) if (s := so_far(parts)) else "skipped"))
 
 
 def _judged(
@@ -121,8 +152,14 @@ def _judged(
     return Reliance(cue, swaps, shares, statuses, followed, earned)
 
 
-def _intact(swaps: Swaps) -> bool:
-    """An edit that wrecks the model by itself proves nothing about the cue."""
-    chance = 1 / len(np.unique(swaps.labels))
-    before, after = (swaps.right(answers).mean() - chance for answers in (swaps.original, swaps.control))
-    return bool(after >= min(INTACT * before, before - 0.02))  # a model at chance has nothing to lose
+def _harm(swaps: Swaps) -> tuple[Estimate, float]:
+    """The accuracy that the control edit costs, and the most that it may: an edit that wrecks the model by itself
+    proves nothing about the cue."""
+    before, after = (swaps.right(answers) for answers in (swaps.original, swaps.control))
+    skill = float(before.mean()) - 1 / len(np.unique(swaps.labels))
+    return rate(before - after, swaps.rows), max((1 - INTACT) * skill, 0.02)  # a model at chance has nothing to lose
+
+
+def _is_intact(swaps: Swaps) -> bool:
+    lost, most = _harm(swaps)
+    return lost.value <= most + 1e-9

@@ -1,9 +1,10 @@
 """The swap test: give an image the cue of another class, and as a control that of its own class."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import partial
 from math import ceil
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -93,35 +94,56 @@ class Swaps:
         return trials[np.argsort(rank_in_class(self.labels[trials]), kind="stable")][:count].tolist()
 
 
+def joined(parts: Sequence[Any]) -> Any:
+    """`Swaps` or `Answers`, one after another."""
+    if is_dataclass(first := parts[0]):
+        return first.__class__(*(joined([getattr(part, each.name) for part in parts]) for each in fields(first)))
+    return None if first is None else np.concatenate(parts)
+
+
+def planned_trials(cue: Cue, pool: Pool, least: int = TRIALS) -> Trials:
+    """Some may prove not to be `possible`."""
+    wanted = max(least, EACH_CLASS * len(np.unique(pool.labels))) if cue.borrowed else 1
+    rounds, draws = min(ceil(wanted / len(pool)), MOST_ROUNDS), generator(pool.seed, "donors", cue.noun)
+    return pair(pool.labels, pool.order, pool.remembered(cue.donors), rounds, draws)
+
+
+def possible(cue: Cue, pool: Pool, trials: Trials) -> Trials:
+    kept = cue.usable(pool, np.concatenate(trials)).reshape(len(trials), -1).all(0)
+    return tuple(part[kept] for part in trials)
+
+
 def trials_for(cue: Cue, pool: Pool, least: int = TRIALS, *, among: Sequence[int] = ()) -> Trials:
     """If classes are named, only the trials whose image or donor is of one of them."""
-    usable = cue.usable(pool)
-    wanted = max(least, EACH_CLASS * len(np.unique(pool.labels))) if cue.borrowed else 1
-    rounds = min(ceil(wanted / max(usable.sum(), 1)), MOST_ROUNDS)
-    draws = generator(pool.seed, "donors", cue.noun)
-    rows, same, other = pair(pool.labels, usable, pool.remembered(cue.donors), rounds, draws)
+    rows, same, other = planned_trials(cue, pool, least)
     kept = np.isin(pool.labels[rows], among) | np.isin(pool.labels[other], among) | (len(among) == 0)
-    return rows[kept], same[kept], other[kept]
+    return possible(cue, pool, (rows[kept], same[kept], other[kept]))
 
 
 def closer_trials(cue: Cue, pool: Pool, classes: Sequence[int]) -> Trials:
     """Further trials, in which only these classes give their cue."""
-    usable, draws = cue.usable(pool), generator(pool.seed, "closer", cue.noun)
-    rows, same, other = pair(pool.labels, usable, pool.remembered(cue.donors) & np.isin(pool.labels, classes), 1, draws)
-    return tuple(part[: CLOSER * len(classes)] for part in (rows, same, other))
+    giving, draws = (
+        pool.remembered(cue.donors) & np.isin(pool.labels, classes),
+        generator(pool.seed, "closer", cue.noun),
+    )
+    trials = pair(pool.labels, draws.permutation(len(pool)), giving, 1, draws)
+    return tuple(part[: CLOSER * len(classes)] for part in trials)
 
 
-def pair(labels: np.ndarray, usable: np.ndarray, giving: np.ndarray, rounds: int, draws: np.random.Generator) -> Trials:
-    """Each usable image meets any other of its own class, and a `giving` image of another, `rounds` times. The class
-    that has given least gives next, and its donors take turns."""
+def pair(labels: np.ndarray, rows: np.ndarray, giving: np.ndarray, rounds: int, draws: np.random.Generator) -> Trials:
+    """Each of `rows` meets the next of its own class, and a `giving` image of another, `rounds` times: first in the
+    order given, then shuffled. The class that has given least gives next, and its donors take turns."""
     givers = {c: draws.permutation(np.flatnonzero(giving & (labels == c))) for c in np.unique(labels[giving])}
-    given, trials = dict.fromkeys(draws.permutation(list(givers)), 0), []
-    for row in np.concatenate([draws.permutation(np.flatnonzero(usable)) for _ in range(rounds)]):
-        own = np.flatnonzero(usable & (labels == labels[row]) & (np.arange(len(labels)) != row))
-        rival = min((c for c in given if c != labels[row]), key=given.__getitem__, default=None)
-        if rival is not None and len(own):
-            trials.append((row, draws.choice(own), givers[rival][given[rival] % len(givers[rival])]))
-            given[rival] += 1
+    given, same, trials = dict.fromkeys(givers, 0), np.arange(len(labels)), []
+    for order in [rows, *(draws.permutation(rows) for _ in range(rounds - 1))]:
+        for own in (order[labels[order] == c] for c in np.unique(labels[order])):
+            same[own] = np.roll(own, -1)
+        for row in order[same[order] != order]:
+            least = min((given[c] for c in given if c != labels[row]), default=None)
+            if rivals := [c for c in given if c != labels[row] and given[c] == least]:
+                rival = rivals[draws.integers(len(rivals))]
+                trials.append((row, same[row], givers[rival][given[rival] % len(givers[rival])]))
+                given[rival] += 1
     return tuple(np.array(trials, dtype=np.int64).reshape(-1, 3).T)
 
 

@@ -46,7 +46,8 @@ def clearing(
     skills = blind_skills(survey.guesses(tested.glances))
     left = [(skills[c.view][c.label], c.threshold) for c in raised if c.attribute is None]
     if words and (phrases := {c.attribute: c.threshold for c in raised if c.attribute}):
-        left += [(a.gap, max(phrases.values())) for a in words.counted(list(phrases), tested.data)]
+        limit = max(phrases.values())
+        left += [(a.gap, limit) for a in words.counted(list(phrases), tested.data, NEAR_CHANCE * limit)]
     strongest = max((estimate for estimate, _ in left), key=lambda estimate: estimate.high)
     if (free := worst(decide(estimate, NEAR_CHANCE * threshold) for estimate, threshold in left)) != "ok":
         figure = f"{percent(max(strongest.value, 0))} above chance, and perhaps {percent(strongest.high)}"

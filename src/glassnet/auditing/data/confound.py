@@ -12,9 +12,8 @@ from glassnet.auditing.report import Finding
 from glassnet.core.status import best, decide
 from glassnet.render.page import percent
 from glassnet.shortcuts.confounds.clues import IN_WORDS, ONE_CLASS, find_clues
-from glassnet.shortcuts.confounds.words import words_for
+from glassnet.shortcuts.confounds.words import SAID, words_for
 
-SAID = 0.5  # the gap from which a phrase is reported
 ADVICE = (
     "A model can score well here without learning the subject. Collect images in which this does not go with the "
     "class, and make them the test split. If it is rightly part of the answer, as when the whole picture is the "

@@ -17,8 +17,8 @@ from glassnet.render.page import percent
 from glassnet.render.pictures import mosaic
 
 SHOWN = 3  # concepts of a class
-FEWEST, EACH_CLASS, IN_ALL = 4, 32, 200  # images
-EACH_IF_THOROUGH = 200
+FEWEST, EACH_CLASS, IN_ALL = 4, 16, 48  # images
+EACH_IF_THOROUGH, MOST_CLASSES = 200, 50
 
 
 def concepts(evidence: Evidence, threshold: float) -> Finding:
@@ -77,7 +77,7 @@ def _members(evidence: Evidence) -> dict[int, np.ndarray]:
     if evidence.thorough:
         return {c: members[c][:EACH_IF_THOROUGH] for c in classes}
     each = int(np.clip(IN_ALL // max(len(classes), 1), 2 * FEWEST, EACH_CLASS))
-    return {c: members[c][:each] for c in classes[:50]}
+    return {c: members[c][:each] for c in classes[:MOST_CLASSES]}
 
 
 def _tile(evidence: Evidence, rows: np.ndarray, found: Concepts, factor: int, drop: Estimate, side: int) -> Tile:

@@ -1,6 +1,7 @@
 """The strength of fog, blur and the like at which the model breaks."""
 
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 from torch import Tensor
@@ -8,34 +9,59 @@ from torch import Tensor
 from glassnet.auditing.model.evidence import SAMPLE, Evidence
 from glassnet.auditing.phrases import examples, figure
 from glassnet.auditing.report import Finding
-from glassnet.core.intervals import paired_difference
-from glassnet.core.progress import track
+from glassnet.core.intervals import Estimate, paired_difference
 from glassnet.core.randomness import generator
-from glassnet.core.status import decide, worst
+from glassnet.core.status import Status, decide, worst
 from glassnet.data.images.corruptions import CORRUPTIONS, MILD
 from glassnet.data.images.store import chunks
 from glassnet.render.exhibits import Card, Curves, Gallery
 from glassnet.render.page import percent
 from glassnet.render.pictures import picture
 
-SAMPLE_IF_SMALL = 192  # images of up to 64 px cost little
+TIMES_IF_SMALL = 3  # as many images, if they are of up to 64 px and cost little
+# Images. If the threshold's tenth were lost, all of the first 40 would come through in 1.5% of audits.
+FIRST, STRONG = 40, 20
+UNTRIED = -1
 
 
 def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
-    clf, kind = evidence.clf, CORRUPTIONS[name]
-    rows = evidence.sample(size=SAMPLE_IF_SMALL if max(clf.frame.size) <= 64 else SAMPLE)
-    batches = track(chunks(rows, clf.batch_size), f"Adding {name}")
-    said = np.hstack([[clf.logits(x).argmax(1).numpy() for x in _corrupted(name, evidence, part)] for part in batches])
-    clean, right = evidence.predicted[rows] == evidence.labels[rows], said == evidence.labels[rows]
-    losses, steps = [paired_difference(clean, hits) for hits in right], [kind.unit.format(x) for x in kind.levels]
-    statuses = [decide(lost, threshold, tests=MILD) for lost in losses]
+    """The verdict is measured at the last mild level. Other levels are tried only to find where each image breaks."""
+    kind, times = CORRUPTIONS[name], TIMES_IF_SMALL if max(evidence.clf.frame.size) <= 64 else 1
+    rows, answers = evidence.sample(size=times * SAMPLE), partial(_answers, name, evidence)
+    labels, clean = evidence.labels[rows], evidence.predicted[rows] == evidence.labels[rows]
+
+    def lost(hits: np.ndarray) -> Estimate:
+        return paired_difference(clean[: len(hits)], hits)
+
+    def judge(said: np.ndarray) -> Status:
+        return decide(lost(said == labels[: len(said)]), threshold, tests=MILD)
+
+    mildly = evidence.sequentially(rows, FIRST, partial(answers, MILD - 1), judge)
+    rows, strong = rows[: len(mildly)], len(mildly) if evidence.thorough else times * STRONG
+    said = np.full((len(kind.levels), len(rows)), UNTRIED)
+    said[MILD - 1], holds = mildly, mildly == labels[: len(rows)]
+    right = np.tile(holds, (len(kind.levels), 1))
+    # An image that is right at one level is taken to be right at the milder ones, and one that is wrong when this is
+    # mild to stay wrong. So each goes down from the top of its range until it is right.
+    for levels, open_ in (
+        (np.arange(MILD - 1), np.flatnonzero(~holds)),
+        (np.arange(MILD, len(kind.levels)), np.flatnonzero(holds[:strong])),
+    ):
+        right[np.ix_(levels, open_)] = True
+        for level in reversed(levels):
+            said[level, open_] = answers(level, rows[open_])
+            open_ = open_[said[level, open_] != labels[open_]]
+            right[level, open_] = False
+    hits = [each if level < MILD else each[:strong] for level, each in enumerate(right)]
+    losses, steps = list(map(lost, hits)), [kind.unit.format(x) for x in kind.levels]
+    statuses = [decide(each, threshold, tests=MILD if level < MILD else 1) for level, each in enumerate(losses)]
     broken, status = statuses.index("problem") if "problem" in statuses else None, worst(statuses[:MILD])
     mild = max(
-        (lost for lost, each in zip(losses[:MILD], statuses, strict=False) if each == status),
-        key=lambda lost: lost.value,
+        (loss for loss, each in zip(losses[:MILD], statuses, strict=False) if each == status),
+        key=lambda loss: loss.value,
     )
-    shown = len(steps) - 1 if broken is None else broken
-    change = f"accuracy goes from {percent(clean.mean())} to {percent(right[shown].mean())}"
+    shown, clean = len(steps) - 1 if broken is None else broken, clean[: len(rows)]
+    change = f"accuracy goes from {percent(clean[: losses[shown].n].mean())} to {percent(hits[shown].mean())}"
     opening = "No break is proven up to" if broken is None else "The model breaks at"
     if status == "ok" and broken is not None:
         kept = f"{percent(clean.mean() - mild.value)} right, against {percent(clean.mean())}"
@@ -46,8 +72,11 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
         "problem": "Train with glassnet train --augment, or on more such images.",
         "inconclusive": "Audit on more images, or with --thorough.",
     }
-    broke = clean & ~right[shown] & (status == "problem")
-    accuracies = [float(clean.mean()), *right.mean(1).tolist()]
+    broke = clean & ~right[shown] & (said[shown] != UNTRIED)
+    accuracies = [float(clean.mean()), *(float(each.mean()) for each in hits)]
+    tried = np.flatnonzero(said[shown] != UNTRIED)
+    pictured = tried[np.argsort(~broke[tried], kind="stable")[:3]]
+    listed = broke & (status == "problem")
     return Finding(
         status=status,
         **figure(mild),
@@ -57,7 +86,9 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
         rule=f"It breaks where it loses {percent(threshold)}. That is a problem at the first {MILD} levels.",
         split=evidence.evaluation.split,
         details={
-            "examples": examples(evidence.scored.data, rows[broke], said[shown, broke], f"with {name} {steps[shown]}"),
+            "examples": examples(
+                evidence.scored.data, rows[listed], said[shown, listed], f"with {name} {steps[shown]}"
+            ),
             "strengths": kind.levels,
             "accuracy": accuracies[1:],
             "clean_accuracy": accuracies[0],
@@ -65,26 +96,31 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
             "breaks_at": None if broken is None else kind.levels[broken],
         },
         exhibits=[
-            _gallery(name, evidence, rows, said, shown),
+            *([_gallery(name, evidence, rows[pictured], said[shown, pictured], shown)] if len(pictured) else []),
             Curves("Accuracy", kind.meaning, ["none", *steps], {"accuracy": accuracies}),
         ],
     )
 
 
-def _corrupted(name: str, evidence: Evidence, rows: np.ndarray) -> list[Tensor]:
-    """The images at each level. An image's draws are the same at all of them."""
-    kind, pixels, names = CORRUPTIONS[name], evidence.scored.pixels(rows), evidence.scored.data.names[rows]
-    return [kind.apply(pixels, level, [generator(evidence.seed, name, n) for n in names]) for level in kind.levels]
+def _corrupted(name: str, evidence: Evidence, level: int, rows: np.ndarray) -> Tensor:
+    """An image's draws are the same at every level."""
+    kind, names = CORRUPTIONS[name], evidence.scored.data.names[rows]
+    draws = [generator(evidence.seed, name, each) for each in names]
+    return kind.apply(evidence.scored.pixels(rows), kind.levels[level], draws)
+
+
+def _answers(name: str, evidence: Evidence, level: int, rows: np.ndarray) -> np.ndarray:
+    batches = (_corrupted(name, evidence, level, part) for part in chunks(rows, evidence.clf.batch_size))
+    return np.array([answer for batch in batches for answer in evidence.clf.logits(batch).argmax(1).tolist()], int)
 
 
 def _gallery(name: str, evidence: Evidence, rows: np.ndarray, said: np.ndarray, level: int) -> Gallery:
-    kind, labels, cards = CORRUPTIONS[name], evidence.labels[rows], []
-    lost = (evidence.predicted[rows] == labels) & (said[level] != labels)
-    for i in np.argsort(~lost, kind="stable")[:3]:
-        edited = picture(_corrupted(name, evidence, rows[[i]])[level][0].numpy())
+    kind, cards = CORRUPTIONS[name], []
+    for row, edited, answer in zip(rows, _corrupted(name, evidence, level, rows).numpy(), said, strict=True):
+        label = evidence.labels[row]
         tiles = [
-            evidence.tile(evidence.photo(rows[i]), "original", labels[i], evidence.predicted[rows[i]]),
-            evidence.tile(edited, f"{name} {kind.unit.format(kind.levels[level])}", labels[i], said[level, i]),
+            evidence.tile(evidence.photo(row), "original", label, evidence.predicted[row]),
+            evidence.tile(picture(edited), f"{name} {kind.unit.format(kind.levels[level])}", label, answer),
         ]
         cards.append(Card(tiles))
     return Gallery(f"What level {level + 1} looks like", cards)

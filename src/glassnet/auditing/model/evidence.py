@@ -1,7 +1,7 @@
 """What the checks of one audit share, each computed once."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -18,7 +18,10 @@ from glassnet.auditing.runner import last_part
 from glassnet.auditing.scorecard import Scorecard
 from glassnet.core.errors import Unsupported
 from glassnet.core.files import to_json
+from glassnet.core.progress import track
+from glassnet.core.status import Status, until_settled
 from glassnet.data import Dataset, ImageStore
+from glassnet.data.images.store import chunks
 from glassnet.data.splits import UNSPLIT
 from glassnet.models.classifier import Classifier
 from glassnet.models.classifier.class_order import match_classes
@@ -32,7 +35,7 @@ from glassnet.shortcuts.shift import Shift
 from glassnet.shortcuts.shift.new_images import UNLABELLED, Labels, read_new
 from glassnet.tasks.image.evaluation import Evaluation
 
-SAMPLE = 64  # images for each check other than accuracy and the shortcut tests
+FIRST, SAMPLE = 12, 64  # images for each check other than accuracy and the shortcut tests: to begin with, and at most
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,10 +85,14 @@ class Evidence(DataEvidence, Scorecard):
         return Evaluation.of(data.classes, data.labels, self.logits, data.split_names(), data.skipped)
 
     @cached_property
-    def diagnosis(self) -> Diagnosis:
-        pool = Pool.draw(self.data, self.clf, seed=self.seed, size=len(self.data) if self.thorough else None)
+    def pool(self) -> Pool:
+        pool = Pool.draw(self.data, self.clf, seed=self.seed, thorough=self.thorough)
         self._unreadable.extend(pool.images.data.skipped)
-        return Diagnosis(pool, self.survey, self.cues)
+        return pool
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis(self.pool, self.survey, self.cues)
 
     @cached_property
     def shift(self) -> Shift:
@@ -117,7 +124,7 @@ class Evidence(DataEvidence, Scorecard):
                 "The model's gradient is NaN or infinite for some images, so there are no heat maps to test. "
                 "Look for a sqrt, log or division at 0 in it."
             )
-        if clf is None and len(self._maps) * self.clf.batch_size < SAMPLE:  # all three tests ask for the same batches
+        if clf is None and sum(map(len, self._maps.values())) < SAMPLE:  # all three tests ask for the same batches
             self._maps[rows.tobytes()] = maps
         return maps
 
@@ -125,6 +132,21 @@ class Evidence(DataEvidence, Scorecard):
         """Scored rows, spread over the classes: `size` of them, or all in a thorough audit."""
         rows = self.scored.data.shuffled_rows(self.seed)
         return (rows if where is None else rows[where[rows]])[: None if self.thorough else size]
+
+    def sequentially(
+        self,
+        rows: np.ndarray,
+        first: int,
+        measure: Callable[[np.ndarray], np.ndarray],
+        judge: Callable[[np.ndarray], Status],
+    ) -> np.ndarray:
+        """`measure` of as many of the rows as `judge` needs, or in a thorough audit of all. It has a row for each."""
+
+        def measured(part: slice) -> np.ndarray:
+            return np.concatenate([measure(batch) for batch in track(chunks(rows[part], SAMPLE), "Checking")])
+
+        first = len(rows) if self.thorough else first
+        return np.concatenate(until_settled(len(rows), first, measured, lambda parts: judge(np.concatenate(parts))))
 
     def members(self) -> dict[str, np.ndarray]:
         return memberships(self.scored.data, self.groups)

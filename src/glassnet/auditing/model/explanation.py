@@ -6,13 +6,12 @@ import numpy as np
 import torch
 
 from glassnet.attribution.faithfulness import curve, random_maps, randomised, ranks, similarity
-from glassnet.auditing.model.evidence import Evidence
+from glassnet.auditing.model.evidence import FIRST, Evidence
 from glassnet.auditing.phrases import figure
 from glassnet.auditing.report import Finding
 from glassnet.core.intervals import Estimate, mean
-from glassnet.core.progress import track
 from glassnet.core.randomness import generator
-from glassnet.core.status import decide
+from glassnet.core.status import Status, decide
 from glassnet.data.images.store import chunks
 from glassnet.render.exhibits import Card, Curves, Gallery, Tile
 from glassnet.render.page import percent
@@ -25,37 +24,43 @@ DISTRUST = "Do not judge this model by these maps; the other checks do not use t
 
 def deletion(evidence: Evidence, threshold: float) -> Finding:
     """Hide what the map marks, and as a control the same shape at a random place."""
-    kept = _kept(evidence, inserting=False)
+    kept = _kept(evidence, threshold, inserting=False)
     mapped, moved = (1 - kept).mean(axis=(1, 2)).tolist()
     compared = f"hiding what they mark costs {percent(mapped)} of the model's confidence, against {percent(moved)}"
-    finding = _judged(evidence, mean((kept[1] - kept[0]).mean(1)), threshold, compared, "hidden", kept)
+    finding = _judged(evidence, _gain(kept, inserting=False), threshold, compared, "hidden", kept)
     exhibits = [_gallery(evidence), *finding.exhibits]
     return replace(finding, control=moved, measure="Extra confidence lost", exhibits=exhibits)
 
 
 def insertion(evidence: Evidence, threshold: float) -> Finding:
     """Show only what the map marks, with the same control."""
-    kept = _kept(evidence, inserting=True)
+    kept = _kept(evidence, threshold, inserting=True)
     mapped, moved = kept.mean(axis=(1, 2)).tolist()
     compared = f"what they mark keeps {percent(mapped)} of the model's confidence by itself, against {percent(moved)}"
-    finding = _judged(evidence, mean((kept[0] - kept[1]).mean(1)), threshold, compared, "shown alone", kept)
+    finding = _judged(evidence, _gain(kept, inserting=True), threshold, compared, "shown alone", kept)
     return replace(finding, control=moved, measure="Extra confidence kept")
 
 
 def randomisation(evidence: Evidence, threshold: float) -> Finding:
     """A map that a broken model draws just as well shows the image, not the model."""
     broken, rows = randomised(evidence.clf, evidence.seed), evidence.sample()
-    parts = track(chunks(rows, broken.batch_size), "Randomising the weights")
-    likeness = mean(np.concatenate([similarity(*(evidence.maps(p, clf) for clf in (None, broken))) for p in parts]))
-    found = (
+
+    def measure(part: np.ndarray) -> np.ndarray:
+        batches = chunks(part, broken.batch_size)
+        return np.concatenate([similarity(*(evidence.maps(batch, clf) for clf in (None, broken))) for batch in batches])
+
+    def judge(found: np.ndarray) -> Status:
+        return decide(mean(found), threshold, chance=threshold)
+
+    likeness, status = mean(found := evidence.sequentially(rows, FIRST, measure, judge)), judge(found)
+    told = (
         "with the later layers' weights shuffled, the maps' rank correlation "
         f"with the real ones is {likeness.value:.2f}"
     )
-    status = decide(likeness, threshold, chance=threshold)
     summary, advice = {
-        "ok": (f"The heat maps depend on what the model learned: {found}.", ""),
-        "problem": (f"The heat maps show the image more than the model: {found}.", DISTRUST),
-        "inconclusive": (f"The heat maps may not depend on the model: {found}.", "Read them as hints only."),
+        "ok": (f"The heat maps depend on what the model learned: {told}.", ""),
+        "problem": (f"The heat maps show the image more than the model: {told}.", DISTRUST),
+        "inconclusive": (f"The heat maps may not depend on the model: {told}.", "Read them as hints only."),
     }[status]
     shown, cards = rows[:4], []
     for row, real, shuffled in zip(shown, evidence.maps(shown), evidence.maps(shown, broken), strict=True):
@@ -77,18 +82,29 @@ def randomisation(evidence: Evidence, threshold: float) -> Finding:
     )
 
 
-def _kept(evidence: Evidence, *, inserting: bool) -> np.ndarray:
+def _kept(evidence: Evidence, threshold: float, *, inserting: bool) -> np.ndarray:
     """2 x N x shares: the share of the predicted class's probability that the map, and the shifted map, leave."""
-    clf, parts = evidence.clf, []
-    for rows in track(chunks(evidence.sample(), clf.batch_size), "Testing the maps"):
+    clf = evidence.clf
+
+    def left(rows: np.ndarray) -> np.ndarray:
         pixels, targets = evidence.scored.pixels(rows), torch.from_numpy(evidence.predicted[rows])
         names = evidence.scored.data.names[rows].tolist()
         ranked = ranks(torch.from_numpy(evidence.maps(rows)), random_maps(clf.frame.size, names, evidence.seed))
         shifts = [generator(evidence.seed, "shift", name).uniform(0.25, 0.75, 2) * clf.frame.size for name in names]
         moved = torch.stack([r.roll(s.astype(int).tolist(), (0, 1)) for r, s in zip(ranked, shifts, strict=True)])
-        both = np.stack([curve(clf, pixels, targets, r, SHARES, inserting=inserting) for r in (ranked, moved)])
-        parts.append((both / evidence.confidence[rows, None]).clip(max=2))
-    return np.concatenate(parts, axis=1)
+        both = np.stack([curve(clf, pixels, targets, r, SHARES, inserting=inserting) for r in (ranked, moved)], axis=1)
+        return (both / evidence.confidence[rows, None, None]).clip(max=2)
+
+    return evidence.sequentially(
+        evidence.sample(),
+        FIRST,
+        lambda rows: np.concatenate([left(batch) for batch in chunks(rows, clf.batch_size)]),
+        lambda kept: decide(_gain(kept.swapaxes(0, 1), inserting=inserting).below(threshold), 0),
+    ).swapaxes(0, 1)
+
+
+def _gain(kept: np.ndarray, *, inserting: bool) -> Estimate:
+    return mean((kept[0] - kept[1]).mean(1) * (1 if inserting else -1))
 
 
 def _judged(

@@ -13,12 +13,14 @@ from glassnet.core.intervals import difference, proportion
 from glassnet.core.randomness import generator
 from glassnet.core.status import FEWEST, WORST_FIRST, best, decide
 from glassnet.data.holdout import hold_out_images
-from glassnet.models.masks.objects import whole_image_features
+from glassnet.models.encoders.dinov2 import summaries
+from glassnet.models.masks.cut import unit
 from glassnet.render.exhibits import Card, Gallery
 from glassnet.render.page import percent
 from glassnet.render.pictures import picture
 
 MOST, ENOUGH = 2000, 60  # images: looked at, and needed for a search
+EMBEDDED, SIDE = 240, 112  # images, and px: enough for DINOv2 to tell what a photo shows
 
 
 def slices(evidence: Evidence, threshold: float) -> Finding:
@@ -105,11 +107,14 @@ def _views(evidence: Evidence, rows: np.ndarray) -> tuple[np.ndarray, list[View]
     everyone = np.ones(len(rows), dtype=bool)
     points = [*(column[:, None] for column in qualities.T if column.std() > 0.5), qualities, np.concatenate(layouts)]
     views = [View(each, everyone) for each in points]
-    if "diagnosis" in vars(evidence) and evidence.diagnosis.pool.masks.origin == "dinov2":  # so they are cached
-        known = np.isin(evidence.scored.data.names[rows], evidence.diagnosis.pool.images.data.names)
-        if known.sum() >= ENOUGH:
-            features = whole_image_features(evidence.scored[rows[known]], evidence.clf.device)
-            views.append(View(features[np.maximum(np.cumsum(known) - 1, 0)], known))
+    # Each half needs some mistakes for a slice to be found in one and confirmed in the other.
+    known = np.isin(rows, evidence.sample(size=EMBEDDED))
+    wrong = (evidence.predicted != evidence.labels)[rows[known]]
+    if (
+        wrong.sum() >= 2 * FEWEST and "pool" in vars(evidence) and evidence.pool.masks.origin == "dinov2"
+    ):  # it is loaded
+        features = unit(summaries(evidence.scored.data[rows[known]], evidence.clf.frame, evidence.clf.device, SIDE))
+        views.append(View(features[np.maximum(np.cumsum(known) - 1, 0)], known))
     return qualities, views
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,7 +16,7 @@ from glassnet.core.progress import note
 from glassnet.data.images.folders import all_files, counted, image_files
 from glassnet.data.images.frame import Frame
 from glassnet.data.images.photos import SUFFIXES, Source, Unreadable, open_photo
-from glassnet.data.images.store import announce_skipped
+from glassnet.data.images.store import announce_skipped, in_threads
 
 Images = str | os.PathLike[str] | Image.Image | np.ndarray | Iterable[Any]  # a tensor is iterable
 
@@ -67,38 +67,51 @@ def channels_last(batch: np.ndarray) -> np.ndarray:
 
 def to_pixels(sources: list[Source], frame: Frame) -> torch.Tensor:
     """N x C x H x W in 0..1."""
-    return torch.stack([_pixels(source, frame) for source in sources])
+    return stacked([framed_image(frame, source) for source in sources])
 
 
-def _pixels(source: Source, frame: Frame) -> torch.Tensor:
-    photo = frame.open(source)
-    fits = isinstance(source, np.ndarray) and source.shape == (*frame.size, frame.channels)
-    if fits and isinstance(source, np.ndarray) and source.dtype.kind == "f" and not frame.around(photo).crops:
-        return torch.from_numpy(source.transpose(2, 0, 1).astype(np.float32, order="C")).clamp(
-            0, 1
-        )  # finer than 8 bits
-    return torch.from_numpy(frame.cut(photo).copy()) / 255
+def framed_image(frame: Frame, source: Source) -> np.ndarray:
+    """C x H x W: bytes, or floats if it came as floats that need no change, since they may be finer than 8 bits."""
+    if isinstance(source, np.ndarray) and source.shape == (*frame.size, frame.channels):
+        if source.dtype == np.uint8 and not frame.crops:
+            return source.transpose(2, 0, 1)
+        if source.dtype.kind == "f" and not frame.around(frame.open(source)).crops:
+            return source.transpose(2, 0, 1).astype(np.float32).clip(0, 1)
+    return frame.cut(frame.open(source))
+
+
+def stacked(images: Sequence[np.ndarray]) -> torch.Tensor:
+    pixels = np.empty((len(images), *images[0].shape), np.float32)
+    for place, image in zip(pixels, images, strict=True):
+        np.divide(image, np.float32(255 if image.dtype == np.uint8 else 1), out=place)
+    return torch.from_numpy(pixels)
 
 
 def input_names(sources: list[Source]) -> tuple[str, ...]:
     return tuple(str(s) if isinstance(s, Path) else f"image {i}" for i, s in enumerate(sources))
 
 
-def readable_files(paths: list[Path]) -> list[Path]:
-    """The images at these paths. A bad file found in a folder is skipped with a note; a named one is an error."""
-    files, skipped = [], []
+def files_at(paths: list[Path]) -> list[Path]:
+    """The image files at these paths. A folder's other files are counted in a note."""
     for path in paths:
         if path.is_dir() and (others := [file for file in all_files(path) if file.suffix.lower() not in SUFFIXES]):
             note(f"Passed over: {'; '.join(counted(others, path))}.")
-        for file in cast(list[Path], list_images(path, channels=3)):
-            try:
-                open_photo(file)
-                files.append(file)
-            except Unreadable as error:
-                if file == path:
-                    raise
-                skipped.append({"path": str(file), "reason": error.reason})
-    announce_skipped(tuple(skipped), limit=len(skipped))
-    if not files:
+    return cast(list[Path], list_images(paths, channels=3))
+
+
+def without_unreadable(files: list[Path], errors: Mapping[int, Unreadable], paths: list[Path]) -> list[Path]:
+    """A bad file found in a folder is skipped with a note; one that is named among `paths` is an error."""
+    for row, error in errors.items():
+        if files[row] in paths:
+            raise error
+    announce_skipped(tuple({"path": str(files[row]), "reason": e.reason} for row, e in errors.items()), len(errors))
+    if len(errors) == len(files):
         raise InputError("None of the images could be read. Check the files.")
-    return files
+    return [file for row, file in enumerate(files) if row not in errors]
+
+
+def readable_files(paths: list[Path]) -> list[Path]:
+    found = in_threads(files := files_at(paths), lambda file: open_photo(file).size)
+    return without_unreadable(
+        files, {row: each for row, each in enumerate(found) if isinstance(each, Unreadable)}, paths
+    )

@@ -45,7 +45,10 @@ Source = Path | np.ndarray | Image.Image
 class Unreadable(InputError):
     def __init__(self, path: Path, reason: str) -> None:
         super().__init__(f"Cannot read the image '{path}': {reason}. Replace the file or leave it out.")
-        self.reason = reason
+        self.path, self.reason = path, reason
+
+    def __reduce__(self) -> tuple:
+        return Unreadable, (self.path, self.reason)  # for the other processes under torchrun
 
 
 def decode(path: Path) -> Image.Image:

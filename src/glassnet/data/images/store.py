@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -21,7 +22,7 @@ from glassnet.data.images.photos import Unreadable
 
 T = TypeVar("T")
 MEMORY_BUDGET = 512 * 2**20  # bytes of decoded pixels: about 3,500 photos at 224 px
-CHUNK = 256
+AHEAD = 64  # images that are decoded before they are asked for
 MAX_THREADS = 8  # each may hold a whole photo
 
 
@@ -68,7 +69,7 @@ class ImageStore:
         if self.stored is not None:
             return self.stored[rows]
         images = []
-        for image in _in_threads(self.data.sources[rows], partial(_cut, self.frame)):
+        for image in in_threads(self.data.sources[rows], partial(_cut, self.frame)):
             if isinstance(image, Unreadable):  # it was readable when the job began
                 raise image
             images.append(image)
@@ -111,11 +112,15 @@ def announce_skipped(skipped: tuple[dict[str, str], ...], limit: int = 20, *, un
 
 def read_each(data: Dataset, read: Callable[[Any], T], skipped: list[dict[str, str]]) -> Iterator[tuple[int, T]]:
     """The row of each readable image, and what `read` makes of its source. The others are added to `skipped`."""
-    for row, found in enumerate(track(_in_threads(data.sources, read), "Reading images", total=len(data))):
+    for row, found in enumerate(track(in_threads(data.sources, read), "Reading images", total=len(data))):
         if isinstance(found, Unreadable):
             skipped.append({"path": data.path(row), "reason": found.reason})
         else:
             yield row, found
+    require_some(data, skipped)
+
+
+def require_some(data: Dataset, skipped: Sequence[dict[str, str]]) -> None:
     if len(skipped) == len(data):
         raise InputError(
             f"None of the {len(data)} images in '{data.origin}' could be read. The first, "
@@ -127,14 +132,26 @@ def _cut(frame: Frame, source: Any) -> np.ndarray:
     return frame.cut(frame.open(source))
 
 
-def _in_threads(sources: np.ndarray, read: Callable[[Any], T]) -> Iterator[T | Unreadable]:
+def in_threads(sources: Any, read: Callable[[Any], T]) -> Iterator[T | Unreadable]:
+    """What `read` makes of each source, in order. Threads work ahead while the caller uses the earlier ones."""
+
+    def some(rows: np.ndarray) -> list[T | Unreadable]:
+        return list(map(one, rows))
+
     def one(row: int) -> T | Unreadable:
         try:
             return read(sources[row])
         except Unreadable as error:
             return error
 
-    cores = torch.get_num_threads() if "torch" in sys.modules else os.cpu_count() or 1
-    with ThreadPoolExecutor(min(cores, MAX_THREADS)) as threads:
-        for rows in chunks(np.arange(len(sources)), CHUNK):
-            yield from threads.map(one, rows)
+    cores = min(torch.get_num_threads() if "torch" in sys.modules else os.cpu_count() or 1, MAX_THREADS)
+    coming: deque[Future] = deque()
+    with ThreadPoolExecutor(cores) as threads:
+        for rows in chunks(
+            np.arange(len(sources)), size := int(np.clip(len(sources) // cores, 1, AHEAD // MAX_THREADS))
+        ):
+            coming.append(threads.submit(some, rows))
+            if len(coming) * size > AHEAD:
+                yield from coming.popleft().result()
+        while coming:
+            yield from coming.popleft().result()

@@ -13,14 +13,14 @@ from torch import Tensor, nn
 
 from glassnet.core.distributed import divided
 from glassnet.core.errors import InputError, Unsupported, closest
-from glassnet.core.progress import checkpoint, note
+from glassnet.core.progress import checkpoint, note, track
 from glassnet.core.randomness import generator, seeded
 from glassnet.data import ImageStore
 from glassnet.data.dataset import Kind
 from glassnet.data.images import framed
-from glassnet.data.images.inputs import Images, input_names, list_images, to_pixels
-from glassnet.data.images.photos import Source, bits_used
-from glassnet.data.images.store import read_ahead
+from glassnet.data.images.inputs import Images, framed_image, input_names, list_images, stacked, to_pixels
+from glassnet.data.images.photos import Source, Unreadable, bits_used
+from glassnet.data.images.store import chunks, in_threads, read_ahead
 from glassnet.data.kinds import Question
 from glassnet.data.labels import ClassIndex, made_unique
 from glassnet.models.classifier.fast_runner import FastRunner
@@ -123,9 +123,11 @@ class Classifier(FastRunner):
 
     def predict(self, images: Images) -> Any:
         """A `Prediction`; of a regression model, `Numbers`."""
-        sources = self.list_images(images)
-        logits = torch.cat([self.logits(pixels) for _, pixels in self.batches(sources, "Predicting")])
-        names, numbers = input_names(sources), logits.numpy()
+        numbers, _ = self.score_sources(sources := self.list_images(images), strict=True)
+        return self.prediction(input_names(sources), numbers)
+
+    def prediction(self, names: tuple[str, ...], numbers: np.ndarray) -> Any:
+        logits = torch.from_numpy(numbers)
         if self.kind == "regression":
             return Numbers(inputs=names, classes=self.classes, logits=numbers)
         unsure = self.units == 1 and not (self.named or self.kind_is_known) and self._output.kind == "logits"
@@ -147,6 +149,26 @@ class Classifier(FastRunner):
             return np.concatenate([self._logits(pixels, keep=True).numpy() for _, pixels in batches])
 
         return np.concatenate(divided(share, len(images)))
+
+    def score_sources(self, sources: Any, *, strict: bool = False) -> tuple[np.ndarray, dict[int, Unreadable]]:
+        """The logits of the images that can be read, each of which is decoded once and not kept; and by their rows,
+        the others' errors. With `strict` the first of those is raised."""
+
+        def share(part: slice) -> tuple[np.ndarray, dict[int, Unreadable]]:
+            rows, found = np.arange(len(sources))[part], [np.empty((0, len(self.classes)), np.float32)]
+            errors: dict[int, Unreadable] = {}
+            decoded = in_threads(sources[part], partial(framed_image, self.frame))
+            for batch in track(chunks(rows, self.batch_size), "Scoring"):
+                images = dict(zip(batch.tolist(), decoded, strict=False))
+                errors |= {row: each for row, each in images.items() if isinstance(each, Unreadable)}
+                if errors and strict:
+                    raise next(iter(errors.values()))
+                if readable := [each for each in images.values() if isinstance(each, np.ndarray)]:
+                    found.append(self.logits(stacked(readable)).numpy())
+            return np.concatenate(found), errors
+
+        logits, errors = zip(*divided(share, len(sources)), strict=True)
+        return np.concatenate(logits), {row: error for each in errors for row, error in each.items()}
 
     def list_images(self, images: Images) -> list[Source]:
         self.check_depth(sources := list_images(images, channels=self.frame.channels))
@@ -243,12 +265,12 @@ class Classifier(FastRunner):
 
     def logits_from(self, pixels: Tensor, layer: str, maps: Tensor) -> Tensor:
         """The logits of one image (C x H x W) with each of `maps` (M x C x h x w) in place of a layer's output."""
-        found = self.layer(layer)
+        found, model = self.layer(layer), self._fastest_with([layer])
 
         def run(batch: Tensor, edits: Tensor) -> Tensor:
             checkpoint()
-            with visiting(self._model, lambda _n, _m, _i, output: found.from_maps(edits, output), [layer]):
-                return self._output.logits(self._model, self.preprocess(batch), rows=len(edits))
+            with visiting(model, lambda _n, _m, _i, output: found.from_maps(edits, output), [layer]):
+                return self._output.logits(model, self.preprocess(batch), rows=len(edits))
 
         with self._pass(gradients=False, images=1):
             image, maps = pixels[None].to(self.device), maps.to(self.device)

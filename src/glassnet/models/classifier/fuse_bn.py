@@ -1,7 +1,7 @@
 """A faster twin of a model, used only once it has matched the original."""
 
 import copy
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Callable
 
 import torch
@@ -29,17 +29,22 @@ def faster(model: nn.Module, inputs: Tensor, run: Callable[[nn.Module, Tensor], 
     return model
 
 
+def _is(module: nn.Module, plain: type, timms: str) -> bool:
+    kind = type(module)
+    return kind is plain or (kind.__name__ == timms and kind.__module__.startswith("timm.layers."))
+
+
 def _fold_batch_norm(model: nn.Module, inputs: Tensor) -> None:
-    """Exact types only: a subclass may hold an activation as well, as timm's do."""
+    """Known types only, since a subclass may do anything more. timm's holds an activation, which stays."""
     outputs: list[tuple[str, Tensor, int]] = []
     pairs: list[tuple[str, str]] = []
     calls: Counter[nn.Module] = Counter()
 
     def record(name: str, module: nn.Module, given: tuple, output: Tensor) -> None:
         calls[module] += 1
-        if type(module) is nn.Conv2d and isinstance(module.weight, nn.Parameter):  # not pruned or normalised
+        if _is(module, nn.Conv2d, "Conv2dSame") and isinstance(module.weight, nn.Parameter):  # not pruned or normalised
             outputs[:] = [(name, output, output._version)]
-        elif type(module) is nn.BatchNorm2d and module.running_mean is not None and given:
+        elif _is(module, nn.BatchNorm2d, "BatchNormAct2d") and given:
             pairs.extend((conv, name) for conv, t, version in outputs if t is given[0] and t._version == version)
 
     with visiting(model, record):
@@ -49,4 +54,4 @@ def _fold_batch_norm(model: nn.Module, inputs: Tensor) -> None:
         conv, norm = modules.get(conv_name), modules.get(norm_name)
         if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d) and calls[conv] == calls[norm] == 1:
             model.set_submodule(conv_name, nn.utils.fuse_conv_bn_eval(conv, norm).requires_grad_(False))
-            model.set_submodule(norm_name, nn.Identity())
+            model.set_submodule(norm_name, nn.Sequential(OrderedDict(norm.named_children())))

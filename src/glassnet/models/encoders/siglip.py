@@ -22,7 +22,10 @@ from glassnet.models.classifier.devices import in_float32, pick_device
 from glassnet.models.encoders.download import fetch, open_encoder
 
 MODEL, FILES = "google/siglip-base-patch16-224", ("config.json", "tokenizer.json", "model.safetensors")
-SIDE, TOKENS = 224, 64  # as it was trained: images stretched to a square, texts padded with the end token
+# It was trained on photos stretched to 224 px square. At 160 their vectors keep a cosine of 0.93 with those, in half
+# the time; at 144, only 0.83.
+SIDE = 160
+TOKENS = 64  # as it was trained: padded with the end token. It computes in the padding, so that cannot be shortened.
 END = "</s>"
 CACHE_VECTORS = 20_000  # about 60 MB
 
@@ -42,7 +45,8 @@ class Siglip:
         views = np.stack([np.asarray(p.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BICUBIC)) for p in photos])
 
         def run(batch: Tensor) -> Any:
-            return self._model.vision_model((batch.permute(0, 3, 1, 2) / 127.5 - 1).to(self._model.dtype))
+            pixels = (batch.permute(0, 3, 1, 2) / 127.5 - 1).to(self._model.dtype)
+            return self._model.vision_model(pixels, interpolate_pos_encoding=True)
 
         return self._embedded(views, run)
 

@@ -1,5 +1,5 @@
 """Objects cut out of photos, with no labels."""
 
-from glassnet.models.masks.objects import Masks, object_masks
+from glassnet.models.masks.objects import LazyMasks, Masks, object_masks
 
-__all__ = ["Masks", "object_masks"]
+__all__ = ["LazyMasks", "Masks", "object_masks"]

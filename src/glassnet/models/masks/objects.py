@@ -1,9 +1,9 @@
 """Masks for a data set: the user's own, or found with one probe that is fitted to all its images."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import chain, islice
+from functools import partial
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -12,16 +12,19 @@ from PIL import Image
 from scipy import ndimage
 
 from glassnet.core.distributed import divided, team
+from glassnet.core.lazy import once_a_row
 from glassnet.core.progress import track
 from glassnet.data import ImageStore
 from glassnet.data.images.mask_files import given_masks
 from glassnet.data.images.store import chunks
-from glassnet.models.encoders.dinov2 import Embedding, embed, side_for, trim_cache
+from glassnet.models.encoders.dinov2 import Embedding, embed, trim_cache
 from glassnet.models.masks.backdrop import backdrop_masks, has_backdrop
 from glassnet.models.masks.cut import normalised_cut, unit
 from glassnet.models.masks.refine import refine
 
-PROBE_IMAGES = 200
+PROBE_FEWEST, PROBE_MOST = 48, 200  # images; between these, a fifth
+Origin = Literal["given", "backdrop", "dinov2", "middle"]
+SIDE = 168  # px, so 12 patches. At 224 the outlines are a little better (IoU 0.04 more), and take twice as long.
 MARGIN = 0.02  # of the image's side, added round everything that might be object
 
 
@@ -31,53 +34,68 @@ class Masks:
 
     objects: np.ndarray
     loose: np.ndarray  # surely covers the object: what is left is background alone
-    origin: Literal["given", "backdrop", "dinov2", "middle"]
-    missing: str = ""  # why the middle stands in for the objects
+    origin: Origin
 
-    @cached_property
+    @property
     def usable(self) -> np.ndarray:
         """For each image, whether it has both an object and a background."""
         return (self.objects.mean(axis=(1, 2)) > 0.005) & (self.loose.mean(axis=(1, 2)) < 0.95)
 
 
+@dataclass(frozen=True, eq=False)
+class LazyMasks:
+    """A mask costs several passes of most models, so each is found when a test first asks for it."""
+
+    both: Callable[[np.ndarray], np.ndarray]  # of some rows, N x 2 x H x W
+    origin: Origin
+    missing: str = ""  # why the middle stands in for the objects
+
+    @classmethod
+    def of(cls, images: ImageStore, device: torch.device) -> "LazyMasks":
+        if images.data.masks is not None:
+            given = given_masks(images.data, images.frame)
+            return cls(np.stack([given, _with_margin(given)], axis=1).__getitem__, "given")
+        if has_backdrop(images):
+            return cls(np.stack(backdrop_masks(images), axis=1).__getitem__, "backdrop")
+        count = np.clip(len(images) // 5, PROBE_FEWEST, PROBE_MOST)
+        embedded = partial(_embedded, images, device)
+        weights, bias = _fit_probe([embedding for _, embedding in embedded(images.data.shuffled_rows(0)[:count])])
+
+        def find(rows: np.ndarray) -> Iterator[np.ndarray]:
+            for view, embedding in embedded(rows):
+                found = refine(view, unit(embedding.patches) @ weights + bias)
+                objects, loose = (_resized(mask, images.frame.size) for mask in found)
+                yield np.stack([objects, _with_margin(loose)])
+
+        trim_cache()
+        return cls(once_a_row(find), "dinov2")
+
+    def __getitem__(self, rows: np.ndarray) -> Masks:
+        both = self.both(rows) if len(rows) else np.zeros((0, 2, 1, 1), dtype=bool)
+        return Masks(both[:, 0], both[:, 1], self.origin)
+
+    def usable(self, rows: np.ndarray) -> np.ndarray:
+        return np.concatenate([self[part].usable for part in chunks(rows, 256) or [rows]])
+
+
 def object_masks(images: ImageStore, device: torch.device) -> Masks:
-    if images.data.masks is None and has_backdrop(images):
-        return Masks(*backdrop_masks(images), "backdrop")
-    given = images.data.masks is not None
-    objects, loose = (given_masks(images.data, images.frame),) * 2 if given else _find(images, device)
-    reach = max(1, round(MARGIN * min(images.frame.size)))
-    loose = ndimage.maximum_filter(loose, size=(1, 2 * reach + 1, 2 * reach + 1))
-    return Masks(objects, loose, "given" if given else "dinov2")
+    return LazyMasks.of(images, device)[np.arange(len(images))]
 
 
-def whole_image_features(images: ImageStore, device: torch.device) -> np.ndarray:
-    """Each image's mean patch feature, of length 1: near means that they show similar things."""
-    return unit(np.stack([unit(e.patches).mean(0) for _, e in _embedded(images, np.arange(len(images)), device)]))
+def _resized(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return np.asarray(Image.fromarray(mask.astype(np.float32)).resize(size[::-1], Image.Resampling.BILINEAR)) > 0.5
 
 
-def _find(images: ImageStore, device: torch.device) -> tuple[np.ndarray, np.ndarray]:
-    order = images.data.shuffled_rows(0)
-    embedded = _embedded(images, order, device)
-    first = list(islice(embedded, PROBE_IMAGES))
-    weights, bias = _fit_probe([embedding for _, embedding in first])
-    masks = np.zeros((2, len(images), *images.frame.size), dtype=bool)
-    for row, (view, embedding) in zip(order, chain(first, embedded), strict=True):
-        for i, mask in enumerate(refine(view, unit(embedding.patches) @ weights + bias)):
-            resized = Image.fromarray(mask.astype(np.float32)).resize(
-                images.frame.size[::-1], Image.Resampling.BILINEAR
-            )
-            masks[i, row] = np.asarray(resized) > 0.5
-    trim_cache()
-    return masks[0], masks[1]
+def _with_margin(masks: np.ndarray) -> np.ndarray:
+    return ndimage.maximum_filter(masks, 2 * max(1, round(MARGIN * min(masks.shape[-2:]))) + 1, axes=(-2, -1))
 
 
-def _embedded(images: ImageStore, order: np.ndarray, device: torch.device) -> Iterator[tuple[np.ndarray, Embedding]]:
+def _embedded(images: ImageStore, device: torch.device, order: np.ndarray) -> Iterator[tuple[np.ndarray, Embedding]]:
     """Cut from the photos themselves, since the model's own input may be too small to show the object."""
-    side = side_for(images.data)
 
     def seen(rows: np.ndarray, share: slice) -> list[tuple[np.ndarray, Embedding]]:
         views = np.stack(
-            [images.frame.view(images.frame.open(images.data.sources[row]), (side, side)) for row in rows[share]]
+            [images.frame.view(images.frame.open(images.data.sources[row]), (SIDE, SIDE)) for row in rows[share]]
         )
         return list(zip(views, embed(views, device), strict=True))
 

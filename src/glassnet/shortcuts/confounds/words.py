@@ -12,6 +12,7 @@ import numpy as np
 
 from glassnet.core.errors import Unsupported
 from glassnet.core.intervals import Estimate
+from glassnet.core.status import Status, decide, until_settled, worst
 from glassnet.data import Dataset
 from glassnet.data.dataset import rank_in_class
 from glassnet.data.images.photos import THUMBNAIL, open_photo
@@ -22,8 +23,10 @@ from glassnet.shortcuts.confounds.survey import Survey
 if TYPE_CHECKING:
     from glassnet.models.encoders.siglip import Siglip
 
-SEARCHED, CONFIRMED = 16, 32  # images of a class
-MOST_CLASSES, MOST_PHRASES = 12, 8
+SEARCHED, SEARCHED_FEWEST, SEARCHED_MOST = 48, 8, 16  # images: in all, and of a class
+FIRST, CONFIRMED = 12, 32  # images of a class on which a phrase is counted: to begin with, and at most
+SAID = 0.5  # the gap from which a phrase is reported
+MOST_CLASSES, MOST_PHRASES, FIRST_CLASSES = 12, 8, 3
 LEAD = 1 / 117  # by which a phrase must beat "none of these": one logit, at SigLIP's learned temperature
 RARE_FIELD = 0.1  # a field with less of the images than this is a misreading, and its groups are not tried
 WORTH_CONFIRMING = 0.45  # the gap on the searched images
@@ -91,17 +94,28 @@ class Words:
     @cached_property
     def attributes(self) -> list[Attribute]:
         """Strongest first."""
+        return self.counted(self.candidates, self._halves[1], SAID)
+
+    @cached_property
+    def _halves(self) -> tuple[Dataset, Dataset]:
+        """The images that are searched, and those that confirm."""
         data, shots = self.survey.data, self.survey.shots
         rows = data.shuffled_rows(self.survey.seed)
         rows = rows[np.sort(np.unique(shots[rows], return_index=True)[1])]  # one image of each shot
         rows = rows[np.isin(data.labels[rows], self.classes)]
         labels, turn = data.labels[rows], rank_in_class(data.labels[rows])
-        first = turn < np.minimum(SEARCHED, np.bincount(labels)[labels] // 2)
-        searched, fresh = data[rows[first]], data[rows[~first & (turn < SEARCHED + CONFIRMED)]]
+        each = np.clip(SEARCHED // len(self.classes), SEARCHED_FEWEST, SEARCHED_MOST)
+        first = turn < np.minimum(each, np.bincount(labels)[labels] // 2)
+        return data[rows[first]], data[rows[~first & (turn < each + CONFIRMED)]]
+
+    @cached_property
+    def candidates(self) -> list[Attribute]:
+        """The phrases that stand out on the searched images, strongest first."""
+        searched = self._halves[0]
         if len(np.unique(searched.labels)) < 2:
             return []
         fitting = self.fitting(searched)
-        names = [data.classes[c] for c in self.classes]
+        names = [searched.classes[c] for c in self.classes]
         # If many classes are named after a group's phrases, then that group is what the labels are about.
         topics = {
             p.group
@@ -112,21 +126,34 @@ class Words:
             Attribute(int(c), phrase, searched, fits)
             for phrase, fits in fitting.items()
             for c in np.unique(searched.labels[fits])
-            if phrase.group not in topics and not phrase.restates(data.classes[c])
+            if phrase.group not in topics and not phrase.restates(searched.classes[c])
         ]
-        return self.counted([a for a in _strongest(found)[:MOST_PHRASES] if a.gap.value >= WORTH_CONFIRMING], fresh)
+        return [a for a in _strongest(found)[:MOST_PHRASES] if a.gap.value >= WORTH_CONFIRMING]
 
-    def counted(self, attributes: list[Attribute], data: Dataset) -> list[Attribute]:
-        """The same phrases on other images: `CONFIRMED` of each one's class, and at least as many of the rest."""
+    def counted(self, attributes: list[Attribute], data: Dataset, limit: float) -> list[Attribute]:
+        """The same phrases on other images: up to `CONFIRMED` of each one's class, and at least as many of the rest.
+
+        It begins with the classes of the first few, and stops once a gap is surely past the `limit`. A class is left
+        once all of its gaps surely fall short."""
         if not attributes:
             return []
-        rows = data.shuffled_rows(self.survey.seed)
-        named = np.isin(data.labels[rows], [a.label for a in attributes])
-        data = data[
-            np.concatenate([rows[named & (rank_in_class(data.labels[rows]) < CONFIRMED)], rows[~named][:CONFIRMED]])
-        ]
-        fitting = self.fitting(data)
-        return _strongest([Attribute(a.label, a.phrase, data, fitting[a.phrase]) for a in attributes])
+        rows, undecided = data.shuffled_rows(self.survey.seed), list(dict.fromkeys(a.label for a in attributes))
+        labels, turn, counts = data.labels[rows], rank_in_class(data.labels[rows]), dict[int, int]()
+
+        def count(part: slice) -> list[Attribute]:
+            counts.update(dict.fromkeys(undecided[: None if part.start else FIRST_CLASSES], part.stop))
+            rest = rows[~np.isin(labels, list(counts))][: part.stop]
+            fitting = self.fitting(
+                seen := data[np.concatenate([rows[turn < [counts.get(c, 0) for c in labels]], rest])]
+            )
+            return [Attribute(a.label, a.phrase, seen, fitting[a.phrase]) for a in attributes if a.label in counts]
+
+        def judge(looks: list[list[Attribute]]) -> Status:
+            statuses = {a: decide(a.gap, limit) for a in looks[-1]}
+            undecided[:] = [c for c in undecided if worst(statuses[a] for a in statuses if a.label == c) != "ok"]
+            return "problem" if "problem" in statuses.values() else "inconclusive" if undecided else "ok"
+
+        return _strongest(until_settled(CONFIRMED, FIRST, count, judge)[-1])
 
     def fitting(self, data: Dataset) -> dict[Phrase, np.ndarray]:
         """For each phrase that fits any of the images, whether it fits each."""

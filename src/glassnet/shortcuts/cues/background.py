@@ -46,8 +46,8 @@ class Background(Cue):
     def gentler(self) -> Self | None:
         return self.but(masked=False) if self.masked else None
 
-    def usable(self, pool: Pool) -> np.ndarray:
-        return pool.masks.usable if self.has_masks(pool) else super().usable(pool)
+    def usable(self, pool: Pool, rows: np.ndarray) -> np.ndarray:
+        return pool.masks.usable(rows) if self.has_masks(pool) else super().usable(pool, rows)
 
     def move(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
         scenes, side = pool.pixels(donors), min(pixels.shape[2:])
@@ -55,8 +55,8 @@ class Background(Cue):
             scenes = cue.hold(pool, scenes, donors, rows)
         if not self.has_masks(pool):
             return _paste(pixels, middle(pixels.shape[2:], KEPT)[None], scenes, SOFT * side)
-        holes = pool.masks.loose[donors]
-        objects = ndimage.minimum_filter(pool.masks.objects[rows], 2 * self.trim + 1, axes=(1, 2))
+        holes = pool.masks[donors].loose
+        objects = ndimage.minimum_filter(pool.masks[rows].objects, 2 * self.trim + 1, axes=(1, 2))
         return _paste(pixels, objects, self.fill(scenes, holes if self.training else _widened(holes)), side / 224)
 
     def scramble(self, pool: Pool, pixels: Tensor, rows: np.ndarray, draws: np.random.Generator) -> Tensor:
@@ -73,9 +73,9 @@ class Background(Cue):
         if not self.has_masks(pool):
             return []
         cards = []
-        for row in pool.images.data.shuffled_rows(pool.seed)[:12]:
+        for row in pool.order[:12]:
             name = pool.name(pool.labels[row])
-            image = outlined(pool.photo(row), pool.masks.objects[row])
+            image = outlined(pool.photo(row), pool.masks[row[None]].objects[0])
             cards.append(Card([Tile(image, f"An image of class {name}, with its background shaded blue.", name)]))
         how = "given with the data" if pool.masks.origin == "given" else "found automatically"
         return [Gallery("The masks", cards, f"A random sample of the masks, which were {how}. Blue is background.")]

@@ -58,11 +58,15 @@ class Cue(ABC):
         rows = np.argsort(
             -self.survey.baselines[self.view].typicality(pool.views[self.view], pool.labels), kind="stable"
         )
-        return leading(rows[self.usable(pool)[rows]], pool.labels)
+        return leading(rows, pool.labels)
 
-    def usable(self, pool: Pool) -> np.ndarray:
-        """For each image, whether it can be edited."""
-        return np.ones(len(pool), dtype=bool)
+    def usable(self, pool: Pool, rows: np.ndarray) -> np.ndarray:
+        """For each of these images, whether it can be edited."""
+        return np.ones(len(rows), dtype=bool)
+
+    def editable(self, pool: Pool) -> np.ndarray:
+        """`usable`, for all the images."""
+        return self.usable(pool, np.arange(len(pool)))
 
     def gentler(self) -> Self | None:
         """Another edit, for when this one upsets the model by itself."""
@@ -79,7 +83,7 @@ class Cue(ABC):
     def random_donors(self, pool: Pool, count: int, draws: np.random.Generator) -> np.ndarray:
         """Half are of the accused classes, however few those are, and half of those are typical of them."""
         accused = np.isin(pool.labels, self.accused)
-        odds = self.usable(pool) * (1 + accused * pool.remembered(self.donors) * (1 / TYPICAL - 2))
+        odds = pool.remembered(self.editable) * (1 + accused * pool.remembered(self.donors) * (1 / TYPICAL - 2))
         odds = odds / np.bincount(pool.labels, odds)[pool.labels].clip(min=1)
         odds /= np.bincount(accused, odds)[accused.astype(int)].clip(min=1)
         return draws.choice(len(pool), count, p=odds / odds.sum())

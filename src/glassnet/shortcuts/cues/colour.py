@@ -1,15 +1,20 @@
 """A tint, an exposure or a white balance."""
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 import torch
 from scipy import ndimage
 from torch import Tensor
 
+from glassnet.core.lazy import once_a_row
+from glassnet.data.dataset import rank_in_class
+from glassnet.data.images.store import chunks
 from glassnet.models.masks.backdrop import middle
 from glassnet.shortcuts.confounds import Survey
 from glassnet.shortcuts.confounds.colours import colour_words
 from glassnet.shortcuts.cues.base import NATURAL, Cue
-from glassnet.shortcuts.pool import Pool
+from glassnet.shortcuts.pool import FIRST_EACH, Pool
 
 QUANTILES = (0.05, 0.5, 0.95)
 FAINT = 0.01  # a change of level that means nothing
@@ -27,14 +32,16 @@ class Colour(Cue):
 
     def __init__(self, pool: Pool, survey: Survey) -> None:
         super().__init__(pool, survey)
-        tones, typical = pool.remembered(_tones), pool.remembered(self.donors)
+        rows, donors = pool.order[: pool.first], pool.order[pool.remembered(self.donors)[pool.order]]
+        donors = donors[(rank_in_class(pool.labels[donors]) < FIRST_EACH) | pool.thorough]
+        tones, typical = (pool.remembered(_tones)(each) for each in (rows, donors))
         self._rest, self._usual, self._typical = (
             np.tile(tones.mean(0), (len(pool.clf.classes), 1, 1, 1)) for _ in range(3)
         )
         for label in np.unique(pool.labels):
-            own = pool.labels == label
-            self._usual[label], self._typical[label] = np.median(tones[own], 0), np.median(tones[own & typical], 0)
-            self._rest[label] = np.median(tones[~own | own.all()], 0)
+            own = pool.labels[rows] == label
+            self._usual[label], self._rest[label] = np.median(tones[own], 0), np.median(tones[~own | own.all()], 0)
+            self._typical[label] = np.median(typical[pool.labels[donors] == label], 0)
 
     def move(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
         have, own = self._usual[pool.labels[rows]], pool.labels[rows] == pool.labels[donors]
@@ -44,30 +51,37 @@ class Colour(Cue):
 
     def hold(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
         """From each image's own levels, as only some of a class may have the cast."""
-        return _retoned(pixels, pool.remembered(_tones)[rows], self._usual[pool.labels[donors]], shared=True)
+        return _retoned(pixels, pool.remembered(_tones)(rows), self._usual[pool.labels[donors]], shared=True)
 
     def scramble(self, pool: Pool, pixels: Tensor, rows: np.ndarray, draws: np.random.Generator) -> Tensor:
         """From each image's own levels to its donor's, which vary more than a class's."""
         tones = pool.remembered(_tones)
-        return _retoned(pixels, tones[rows], tones[self.random_donors(pool, len(rows), draws)], shared=False)
+        return _retoned(pixels, tones(rows), tones(self.random_donors(pool, len(rows), draws)), shared=False)
 
     def describe(self, label: int) -> str:
         change = (self._typical[label] - self._rest[label])[..., :-1].mean((0, 2))
         return f"are {colour_words(change)} all over, as with a cast or another exposure"
 
 
-def _tones(pool: Pool) -> np.ndarray:
-    """N x 2 x C x 4. For each image's object and surroundings: three levels of each channel, and its colourfulness."""
-    stride, centre, tones = 1 + min(pool.images.frame.size) // 64, middle(pool.images.frame.size), []
-    for row in range(len(pool)):
-        image = pool.pixels(np.array([row]))[0, :, ::stride, ::stride].numpy()
-        objects = pool.masks.objects[row]  # without their rim, which is mixed with what lies behind
-        for choices in ((ndimage.binary_erosion(objects), objects, centre), (~pool.masks.loose[row], ~centre)):
-            regions = (each[::stride, ::stride] for each in (*choices, centre | True))
-            values = image[:, next(each for each in regions if each.any())]
-            spread = np.full(len(values), (values - values.mean(0)).std(1).mean() / (values.mean(0).std() + FAINT))
-            tones.append(np.column_stack([np.quantile(values, QUANTILES, axis=1).T, spread]))
-    return np.array(tones, dtype=np.float32).reshape(len(pool), 2, -1, len(QUANTILES) + 1)
+def _tones(pool: Pool) -> Callable[[np.ndarray], np.ndarray]:
+    def measured(rows: np.ndarray) -> Iterator[np.ndarray]:
+        for part in chunks(rows, 32):
+            masks = pool.masks[part]
+            yield from map(_tone, pool.pixels(part).numpy(), masks.objects, masks.loose)
+
+    return once_a_row(measured)
+
+
+def _tone(image: np.ndarray, objects: np.ndarray, loose: np.ndarray) -> np.ndarray:
+    """2 x C x 4. For the object and its surroundings: three levels of each channel, and the colourfulness. The
+    object's rim is left out, as it is mixed with what lies behind."""
+    stride, centre, tones = 1 + min(objects.shape) // 64, middle(objects.shape), []
+    for choices in ((ndimage.binary_erosion(objects), objects, centre), (~loose, ~centre)):
+        regions = (each[::stride, ::stride] for each in (*choices, centre | True))
+        values = image[:, ::stride, ::stride][:, next(each for each in regions if each.any())]
+        spread = np.full(len(values), (values - values.mean(0)).std(1).mean() / (values.mean(0).std() + FAINT))
+        tones.append(np.column_stack([np.quantile(values, QUANTILES, axis=1).T, spread]))
+    return np.array(tones, dtype=np.float32)
 
 
 def _retoned(pixels: Tensor, have: np.ndarray, want: np.ndarray, *, shared: bool) -> Tensor:

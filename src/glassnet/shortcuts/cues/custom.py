@@ -33,7 +33,7 @@ class Custom(Cue):
         return {}
 
     def donors(self, pool: Pool) -> np.ndarray:
-        return self.usable(pool)
+        return self.editable(pool)
 
     def move(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
         """Unedited for a donor of the image's own class, which is the control."""

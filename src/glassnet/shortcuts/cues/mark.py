@@ -7,6 +7,7 @@ from torch.nn import functional as F
 
 from glassnet.core.progress import track
 from glassnet.data import ImageStore
+from glassnet.data.images.store import chunks
 from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.pictures import outlined
 from glassnet.shortcuts.confounds import Survey
@@ -97,8 +98,8 @@ class Mark(Cue):
         return areas, worn
 
     def _shrunk(self, images: ImageStore) -> Tensor:
-        batches = images.batches(64, "Looking for marks")
-        return torch.cat([F.interpolate(pixels, self._size, mode="bilinear", antialias=True) for _, pixels in batches])
+        batches = (torch.from_numpy(images.levels(rows)) for rows in chunks(np.arange(len(images)), 64))
+        return torch.cat([F.interpolate(batch, self._size, mode="bilinear", antialias=True) for batch in batches]) / 255
 
 
 def _placed(area: Tensor, places: Tensor, size: tuple[int, ...]) -> Tensor:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from scipy import ndimage
+from scipy.spatial.distance import cdist
 from torch import Tensor
 
 from glassnet.core.status import FEWEST
@@ -43,12 +44,16 @@ def find_overlay(carriers: Tensor, others: Tensor, places: Tensor, *, aligned: b
         return None
     size, side, luck = carriers.shape[2:], patch_side(carriers), len(carriers) ** -0.5
     plan = torch.from_numpy(np.where(middle(size), MIDDLE, OUTER)).expand(len(carriers), 1, *size)
-    own, rest, zones, own_edges, other_edges = (
-        around(maps, places, (2 * size[0], 2 * size[1])).numpy()
-        for maps in (carriers, others, plan, edges(carriers), edges(others))
-    )
-    zones, core = zones[:, 0], np.zeros(own.shape[2:], dtype=bool)
-    core[tuple(slice(max(centre - side // 2, 0), centre + side // 2 + 1) for centre in size)] = True
+    # Of the window round the places, only the part that some carrier's picture reaches.
+    start, stop = (np.array(size) - places.amax(0).numpy(), 2 * np.array(size) - places.amin(0).numpy())
+    extent = (stop - start).tolist()
+
+    def aligned_on_places(maps: Tensor) -> np.ndarray:
+        return around(maps, places + torch.from_numpy(start + (stop - start) // 2 - size), tuple(extent)).numpy()
+
+    own, rest, zones = map(aligned_on_places, (carriers, others, plan))
+    zones, core = zones[:, 0], np.zeros(extent, dtype=bool)
+    core[tuple(slice(max(centre - side // 2, 0), centre + side // 2 + 1) for centre in size - start)] = True
     outer = (zones == OUTER).mean(0) > 0.5
 
     def having(windows: np.ndarray, colours: np.ndarray, within: float = ALIKE) -> np.ndarray:
@@ -64,32 +69,33 @@ def find_overlay(carriers: Tensor, others: Tensor, places: Tensor, *, aligned: b
     ink = _ink(own[..., core], rest[..., core], 2 * side)
     painted = steady(ink, 1 if fixed else 3)  # a roaming mark is placed only to a pixel
     inky = having(own, ink, 2 * ALIKE)
-    extent = painted if fixed else painted & ndimage.maximum_filter(core, 2 * side)  # what roams is small
-    stray = (inky & (zones == OUTER) & ~ndimage.maximum_filter(extent, 3)).sum((1, 2))
+    spread = painted if fixed else painted & ndimage.maximum_filter(core, 2 * side)  # what roams is small
+    stray = (inky & (zones == OUTER) & ~ndimage.maximum_filter(spread, 3)).sum((1, 2))
     opaque = (painted & core).sum() >= side and np.median(stray) < STRAY * size.numel()
     opaque = opaque and (zones == OUTER)[:, painted & core].mean() > (0.5 if fixed else 0.3)
     if opaque and not fixed:  # follow the ink, which from the tip of a stroke leads into the middle
         inked = np.stack([ndimage.binary_propagation(painted & core & x, np.ones((3, 3)), x) for x in inky])
         opaque = np.median((inked & (zones == OUTER)).sum((1, 2)) / inked.sum((1, 2)).clip(min=1)) > 0.5
-    outline = (
-        np.minimum(*(np.linalg.norm(x.mean(0), axis=0) for x in (own_edges, own_edges - other_edges))) > 1.6 * luck
-    )
+    if not (opaque or fixed):
+        return None
+    own_edges, other_edges = (aligned_on_places(edges(images)).mean(0) for images in (carriers, others))
+    outline = np.minimum(*(np.linalg.norm(x, axis=0) for x in (own_edges, own_edges - other_edges))) > 1.6 * luck
     if aligned:  # their own edges keep their place too, but not at the very rim
-        outline &= (
-            around(rim(size).expand(len(places), 1, *size), places, (2 * size[0], 2 * size[1])).numpy().all((0, 1))
-        )
-    if not opaque and not (fixed and (outline & core).sum() >= side):
+        outline &= aligned_on_places(rim(size).expand(len(places), 1, *size)).all((0, 1))
+    if not opaque and (outline & core).sum() < side:
         return None
     # Where the subjects recur, much of what the carriers share is subject, and only ink and rim are sure to be mark.
     shared = painted | outline | (core & (not aligned))
     parts = ndimage.label(ndimage.maximum_filter(shared & (outer | core | (not aligned)), side // 2 | 1))[0]
-    return Overlay(np.isin(parts, parts[core & shared]), ink if opaque else None)
+    area = np.pad(np.isin(parts, parts[core & shared]), np.stack([start, 2 * np.array(size) - stop], axis=1))
+    return Overlay(area, ink if opaque else None)
 
 
 def _ink(own: np.ndarray, others: np.ndarray, enough: int) -> np.ndarray:
     """Of the clearest carriers' colours, the one that most sets the carriers' pixels (N x C x P) apart."""
-    palette = np.unique(own[:2].swapaxes(1, 2).reshape(-1, own.shape[1]), axis=0)[..., None]
+    palette = np.unique(own[:2].mT.reshape(-1, own.shape[1]), axis=0)
     inside, outside = (
-        (np.abs(x[:, None] - palette).max(2) < ALIKE).sum(2).clip(max=enough).mean(0) for x in (own, others)
+        np.mean([(cdist(palette, pixels, "chebyshev") < ALIKE).sum(1).clip(max=enough) for pixels in x.mT], axis=0)
+        for x in (own, others)
     )
-    return palette[(inside - outside).argmax(), ..., None]
+    return palette[(inside - outside).argmax(), :, None, None]

@@ -1,8 +1,10 @@
 """A mark's look, and how to tell whether and where an image has it. A field is an image's `edges`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
+from scipy.fft import next_fast_len
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -75,13 +77,27 @@ class Templates:
         sized = (F.interpolate(self.patches, each, mode="bilinear") for each in sides)
         kernels = torch.cat([F.pad(patches, ((max(sides) - patches.shape[-1]) // 2,) * 4) for patches in sized])
         kernels = F.normalize(kernels.flatten(1)).view(kernels.shape)
-        found = []
+        found, correlated = [], _correlation(kernels, fields.shape[2:])
         for part in fields.split(8):
             norms = torch.stack([_box_sums(part.square().sum(1), each) + 1 for each in sides], dim=1).sqrt()
-            products = F.conv2d(part, kernels, padding=max(sides) // 2).unflatten(1, (len(sides), -1))
-            found.append((products / norms[:, :, None]).amax(1).flatten(2).max(2))
+            cosines = correlated(part).unflatten(1, (len(sides), -1)) / norms[:, :, None]
+            found.append((cosines.amax(1) if sides[1:] else cosines[:, 0]).flatten(2).max(2))
         best, place = (torch.cat(parts) for parts in zip(*found, strict=True))
         return best, _places(place, fields.shape[3])
+
+
+def _correlation(kernels: Tensor, size: tuple[int, ...]) -> Callable[[Tensor], Tensor]:
+    """`conv2d` with zero padding, for fields of this size. For kernels this wide the FFT takes a quarter as long."""
+    reach = kernels.shape[-1] // 2
+    shape = [next_fast_len(max(side, reach + 1) + reach, real=True) for side in size]
+    centred = F.pad(kernels, (0, shape[1] - 2 * reach - 1, 0, shape[0] - 2 * reach - 1)).roll((-reach, -reach), (2, 3))
+    weights = torch.fft.rfft2(centred).conj().flatten(2).permute(2, 1, 0).contiguous()  # waves x C x P
+
+    def correlated(fields: Tensor) -> Tensor:
+        waves = torch.fft.rfft2(fields, shape).flatten(2).permute(2, 0, 1).contiguous() @ weights
+        return torch.fft.irfft2(waves.permute(1, 2, 0).unflatten(2, (shape[0], -1)), shape)[..., : size[0], : size[1]]
+
+    return correlated
 
 
 def _box_sums(maps: Tensor, side: int) -> Tensor:

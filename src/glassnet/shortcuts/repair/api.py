@@ -34,7 +34,7 @@ from glassnet.shortcuts.repair.multi_output import repair_each
 from glassnet.shortcuts.repair.numbers import adapt_number
 from glassnet.shortcuts.repair.on_new_images import adapt
 from glassnet.shortcuts.repair.result import Repair, compare, unchanged
-from glassnet.shortcuts.repair.retraining import Retraining
+from glassnet.shortcuts.repair.retraining import Retraining, few_of
 from glassnet.shortcuts.shift import Shift
 from glassnet.shortcuts.shift.new_images import Labels, for_question
 from glassnet.shortcuts.shift.ridge import Probe
@@ -141,11 +141,8 @@ def _by_edits(
     if not relied:
         return unchanged(reporting, {name: r.doubt for name, r in found.items() if r.status == "inconclusive"})
     note(f"Repairing: {', '.join(relied)}")
-    for part in (fitting, choosing, reporting):
-        if not all(
-            len(set(part.labels[cue.usable(part)])) >= (len(clf.classes) if part is fitting else 1)
-            for cue in relied.values()
-        ):
+    for part, classes in ((few_of(fitting, thorough), len(clf.classes)), (choosing, 1), (reporting, 1)):
+        if any(len(set(part.labels[cue.editable(part)])) < classes for cue in relied.values()):
             raise InputError(
                 f"Too few of the {part.images.data.split_names()} images have a usable mask, "
                 "and the repair needs them for each class. Give masks for all splits with --masks."

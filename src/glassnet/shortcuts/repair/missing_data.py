@@ -16,7 +16,9 @@ def images_to_collect(survey: Survey, allowed: Collection[str], device: str, *, 
     if CONFOUND in allowed or find_clues(survey, [], THRESHOLD)[0].status != "problem":
         return ""
     found = words_for(survey, device, wanted=words)[0]
-    clues = find_clues(survey, found.attributes if found else [], THRESHOLD)
+    if found is None or all(each.phrase.cue for each in found.candidates):
+        return ""
+    clues = find_clues(survey, found.attributes, THRESHOLD)
     lead = next((clue.attribute for clue in clues if clue.attribute and clue.status == "problem"), None)
     if lead is None or lead.phrase.cue:
         return ""

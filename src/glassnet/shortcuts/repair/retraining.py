@@ -27,9 +27,15 @@ from glassnet.shortcuts.pool import Pool
 
 FINE_TUNING_SEEN = 5000
 RETRAIN_FROM = 300  # on fewer images, a large model would only forget what it knew
-HEAD_COPIES = 3000  # edited images that the last layer is fitted to, up to eight of each
+HEAD_IMAGES, HEAD_EACH = 480, 20  # that the last layer is fitted to, or as many of each class; it needs few
+HEAD_COPIES = 2000  # edited images made of those, up to eight of each
 PENALTIES = (1000.0, 100.0, 10.0, 1.0)
 PAIRED_PENALTIES = PENALTIES[:2]  # memorised images always favour the weakest, which fits what the edit left behind
+
+
+def few_of(pool: Pool, thorough: bool) -> Pool:
+    """For the last layer. The other images' masks are found only if a deeper training comes."""
+    return pool if thorough else pool[pool.order[: max(HEAD_IMAGES, HEAD_EACH * len(pool.clf.classes))]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +85,7 @@ class Retraining:
         return not all(cue.removable for cue in self.cues)
 
     def _rows(self, pool: Pool, copies: int) -> np.ndarray:
-        return np.tile(np.flatnonzero(np.all([cue.usable(pool) for cue in self.cues], axis=0)), copies)
+        return np.tile(np.flatnonzero(np.all([pool.remembered(cue.editable) for cue in self.cues], axis=0)), copies)
 
     @cached_property
     def _held_out(self) -> tuple[Tensor, Tensor]:
@@ -89,7 +95,7 @@ class Retraining:
         return pixels, torch.from_numpy(pool.labels[rows])
 
     def _refit(self, head: nn.Module, layer: str) -> None:
-        pool, draws = self.fitting, generator(self.fitting.seed, "head")
+        pool, draws = few_of(self.fitting, self.thorough), generator(self.fitting.seed, "head")
         features = partial(pool.clf.activations, layer=layer, entering=True)
         rows = self._rows(pool, int(np.clip(HEAD_COPIES // len(pool), 2, 8)))
         batches = track(chunks(rows, 16), "Refitting the last layer")

@@ -1,14 +1,14 @@
 """How often a model is right."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from glassnet.core.intervals import Estimate, proportion
-from glassnet.data import Data, ImageStore, read_data
-from glassnet.data.images.store import announce_skipped
+from glassnet.data import Data, Dataset, ImageStore, read_data
+from glassnet.data.images.store import announce_skipped, require_some
 from glassnet.models.classifier import Classifier
 from glassnet.models.classifier.class_order import match_classes
 from glassnet.models.classifier.output_order import match_kinds
@@ -126,12 +126,19 @@ def evaluate(clf: Classifier, data: Data) -> Any:
     if clf.kind != "classes":
         from glassnet.tasks.image.multi_output import OutputScores
 
-        images = ImageStore.of(data.scored(), clf.frame)
-        announce_skipped(images.data.skipped)
-        return OutputScores.of(images.data, clf.score(images), np.ma.masked_invalid(data.truths).mean(0).filled(0))
-    images = scored_images(clf, data)
-    scored = images.data
-    return Evaluation.of(scored.classes, scored.labels, clf.score(images), scored.split_names(), scored.skipped)
+        baseline = np.ma.masked_invalid(data.truths).mean(0).filled(0)
+        return OutputScores.of(*_scored(clf, data.scored()), baseline)
+    scored, logits = _scored(clf, match_classes(clf, data, scoring=True).scored())
+    return Evaluation.of(scored.classes, scored.labels, logits, scored.split_names(), scored.skipped)
+
+
+def _scored(clf: Classifier, data: Dataset) -> tuple[Dataset, np.ndarray]:
+    """The images that can be read, and their logits."""
+    logits, errors = clf.score_sources(data.sources)
+    require_some(data, skipped := [{"path": data.path(row), "reason": error.reason} for row, error in errors.items()])
+    data = replace(data[np.delete(np.arange(len(data)), list(errors))], skipped=(*data.skipped, *skipped))
+    announce_skipped(data.skipped)
+    return data, logits
 
 
 def scored_images(clf: Classifier, data: Data) -> ImageStore:

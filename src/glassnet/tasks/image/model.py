@@ -9,7 +9,7 @@ from glassnet.attribution.ranking import Ranking
 from glassnet.attribution.result import Explanation
 from glassnet.core.errors import InputError
 from glassnet.data import Data
-from glassnet.data.images.inputs import readable_files
+from glassnet.data.images.inputs import files_at, readable_files, without_unreadable
 from glassnet.models.classifier import Classifier
 from glassnet.models.classifier.output_order import read_for
 from glassnet.models.prediction import Prediction
@@ -23,9 +23,10 @@ class ImageModel:
     task: ClassVar[str] = "image"
 
     def predict(self, inputs: list[str]) -> Prediction:
-        files = readable_files(list(map(Path, inputs)))
+        self.clf.check_depth(files := files_at(paths := list(map(Path, inputs))))
         self.clf.announce()
-        return self.clf.predict(files)
+        logits, errors = self.clf.score_sources(files)
+        return self.clf.prediction(tuple(map(str, without_unreadable(files, errors, paths))), logits)
 
     def evaluate(self, data: Data, *, target: str | None = None) -> Any:
         return evaluate(self.clf, read_for(self.clf, data, target=target))
