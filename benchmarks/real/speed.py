@@ -37,13 +37,13 @@ if __name__ == "__main__":
     parser.add_argument("folders", type=Path, nargs="+", help="each has a folder for each class")
     parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()
-    print("| Folder | Images | Whole process: ours / cleanlab's | The call alone |\n" + "|---" * 4 + "|")
+    print("| Folder | Images | Whole process: cleanlab's over ours | The call alone |\n" + "|---" * 4 + "|")
     for folder in options.folders:
         turns = [[timed(side, folder) for side in SIDES] for _ in range(options.turns)]
         cells = []
         for part in range(2):
             ours, theirs = (statistics.median(turn[side][part] for turn in turns) for side in range(2))
-            cells.append(f"{ours / theirs:.2f} ({ours:.1f} s, {theirs:.1f} s)")
+            cells.append(f"{theirs / ours:.2f}× ({theirs:.1f} s, {ours:.1f} s)")
         print(
             f"| {'/'.join(folder.parts[-2:])} | {len(list(folder.glob('*/*'))):,} | {' | '.join(cells)} |", flush=True
         )

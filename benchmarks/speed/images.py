@@ -1,4 +1,4 @@
-"""The jobs on ResNet-50. Both sides start from the same pixels and a loaded model, and have run once before."""
+"""The jobs on images. Both sides start from the same pixels and a loaded model, and have run once before."""
 
 import sys
 import time
@@ -14,20 +14,25 @@ from torchvision.transforms import Normalize
 
 import glassnet as gn
 
-NAME, MAP_LAYER, MIDDLE_LAYER = "resnet50.a1_in1k", "layer4", "layer3.0"  # half of the work is done by the last
+NAME, MIDDLE_LAYER = "resnet50.a1_in1k", "layer3.0"  # half of the work is done by that layer
+NAMES = {
+    "ResNet-50": NAME,
+    "EfficientNet-B0": "efficientnet_b0.ra_in1k",
+    "ViT-tiny": "vit_tiny_patch16_224.augreg_in21k_ft_in1k",
+}
+MANY = 64
 
 
 @cache
-def subject(data):
-    """Our classifier, the peers' model (pixels in 0..1 to logits), 16 photos and the classes that they get."""
-    clf, model = gn.load(f"timm:{NAME}", device="cpu"), timm.create_model(NAME, pretrained=True)
-    pixels = clf.pixels(sorted((data / "imagenet-sample/images").rglob("*.*"))[::63])
-    return (
-        clf,
-        nn.Sequential(Normalize(clf.preprocess.mean, clf.preprocess.std), model).eval(),
-        pixels,
-        clf.logits(pixels).argmax(1),
-    )
+def subject(data, name=NAME, holding=False):
+    """Our classifier, the peers' model (pixels in 0..1 to logits), some photos and the classes that they get. A model
+    that is `holding` has so large a bias that no attack turns it."""
+    model, known = timm.create_model(name, pretrained=True), gn.load(f"timm:{name}", device="cpu")
+    model.get_classifier().bias.data[0] += 1000 * holding
+    clf = gn.load(model, preprocess=known.preprocess, device="cpu")
+    pixels = clf.pixels(sorted((data / "imagenet-sample/images").rglob("*.*"))[::15][:MANY])
+    plain = nn.Sequential(Normalize(clf.preprocess.mean, clf.preprocess.std), model).eval()
+    return clf, plain, pixels, clf.logits(pixels).argmax(1)
 
 
 def agreement(ours, theirs):
@@ -38,92 +43,100 @@ def in_batches(work, size, *tensors):
     return torch.cat([work(*parts).detach() for parts in zip(*(t.split(size) for t in tensors), strict=True)])
 
 
-def maps_race(job, ours, peers, rounds):
-    ours()
-    results = in_turns({"ours": ours, **peers}, rounds)
-    (seconds, maps), limit = results.pop("ours"), bare(ours)
-    return [row(job, peer, time, seconds, limit, agreement(maps, found)) for peer, (time, found) in results.items()]
+def raced(ours, peers, count, judge=agreement, rounds=3):
+    """Ours against the fastest peer, on `count` images. Each is a function of the count, and a peer of its batch size
+    too. Which peer and size are fastest is found on a few."""
+    settings = [(name, size) for name in peers for size in (4, 8, 16)]
+    name, size = best_setting(lambda setting: peers[setting[0]](min(count, 16), setting[1], brief=True), settings)
+    ours(min(count, 4))
+    runners = {"ours": partial(ours, count), "peer": partial(peers[name], count, size)}
+    (seconds, found), (theirs, expected) = in_turns(runners, rounds if count == 1 else 1).values()
+    return name, theirs, seconds, judge(found, expected)
 
 
-def grad_cam(data):
+def grad_cam(data, name, count):
     from captum.attr import LayerGradCam
     from pytorch_grad_cam import GradCAM
     from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
-    clf, model, pixels, targets = subject(data)
-    layer = model[1].get_submodule(MAP_LAYER)
+    clf, model, pixels, targets = subject(data, name)
+    layer, has_tokens = model[1].get_submodule(clf.map_layer), name.startswith("vit")
 
     def captum(batch, wanted):
         maps = LayerGradCam(model, layer).attribute(batch, wanted, relu_attributions=True)
         return interpolate(maps, batch.shape[2:], mode="bilinear")
 
     def cam(batch, wanted):
-        with GradCAM(model, [layer]) as method:
+        as_maps = (lambda tokens: tokens[:, 1:].mT.unflatten(2, (14, 14))) if has_tokens else None
+        with GradCAM(model, [layer], as_maps) as method:
             return torch.from_numpy(method(batch, [ClassifierOutputTarget(c) for c in wanted.tolist()]))
 
-    peers = {}
-    for name, peer in (("Captum", captum), ("pytorch-grad-cam", cam)):
-        size = best_setting(lambda size, peer=peer: in_batches(peer, size, pixels, targets), (2, 4, 8, 16))
-        peers[f"{name}, batches of {size}"] = partial(in_batches, peer, size, pixels, targets)
-    return maps_race("Grad-CAM, 16 images", lambda: gn.explain(clf, pixels, method="grad-cam").maps, peers, 10)
+    def over(peer, n, size, brief=False):
+        return in_batches(peer, size, pixels[:n], targets[:n])
+
+    peers = {"pytorch-grad-cam": partial(over, cam)} if has_tokens else {"Captum": partial(over, captum)}
+    return raced(lambda n: gn.explain(clf, pixels[:n], method="grad-cam").maps, peers, count, rounds=10)
 
 
-def integrated_gradients(data):
+def integrated_gradients(data, name, count):
     from captum.attr import IntegratedGradients
 
-    clf, model, pixels, targets = subject(data)
-    pixels, targets = pixels[:2], targets[:2]
+    (clf, model, pixels, targets), steps = subject(data, name), 48 if count == 1 else 8
 
-    def captum(size, count=2, steps=32):
-        given, method = pixels[:count], IntegratedGradients(model)
-        return method.attribute(
-            given, clf.preprocess.zero(given), targets[:count], n_steps=steps, internal_batch_size=size
-        ).sum(1)
+    def captum(n, size, brief=False):
+        def one(image, target):
+            return IntegratedGradients(model).attribute(
+                image, clf.preprocess.zero(image), target, n_steps=16 if brief else steps, internal_batch_size=size
+            )
 
-    size = best_setting(partial(captum, count=1, steps=16), (2, 4, 8, 16))
-    ours = partial(gn.explain, clf, pixels, method="integrated-gradients", steps=32)
-    peers = {f"Captum, batches of {size}": partial(captum, size)}
-    return maps_race("Integrated gradients, 32 steps, 2 images", lambda: ours().maps, peers, 8)
+        return in_batches(one, 1, *(each[: 1 if brief else n] for each in (pixels, targets))).sum(1)
+
+    def ours(n):
+        return gn.explain(clf, pixels[:n], method="integrated-gradients", steps=steps).maps
+
+    return raced(ours, {"Captum": captum}, count)
 
 
-def occlusion(data):
+def occlusion(data, name, count):
     from captum.attr import Occlusion
 
-    clf, model, pixels, targets = subject(data)
-    pixels, targets = pixels[:1], targets[:1]
+    (clf, model, pixels, targets), (window, stride) = subject(data, name), (32, 16) if count == 1 else (56, 56)
 
-    def captum(size, window=32, stride=16):
-        shapes = (3, window, window), (3, stride, stride)
-        return (
-            Occlusion(model)
-            .attribute(pixels, *shapes, clf.preprocess.zero(pixels), targets, perturbations_per_eval=size)
-            .mean(1)
-        )
+    def captum(n, size, brief=False):
+        def one(image, target):
+            shapes = ((3, side, side) for side in ((56, 56) if brief else (window, stride)))
+            return Occlusion(model).attribute(
+                image, *shapes, clf.preprocess.zero(image), target, perturbations_per_eval=size
+            )
 
-    size = best_setting(partial(captum, window=56, stride=56), (2, 4, 8, 16))
-    ours = partial(gn.explain, clf, pixels, method="occlusion", window=32, stride=16)
-    peers = {f"Captum, batches of {size}": partial(captum, size)}
-    return maps_race("Occlusion, window 32, stride 16", lambda: ours().maps, peers, 3)
+        return in_batches(one, 1, *(each[: 1 if brief else n] for each in (pixels, targets))).mean(1)
+
+    def ours(n):
+        return gn.explain(clf, pixels[:n], method="occlusion", window=window, stride=stride).maps
+
+    return raced(ours, {"Captum": captum}, count, rounds=2)
 
 
-def pgd(data):
+def pgd(data, name, count):
     import torchattacks
 
-    clf, model, pixels, labels = subject(data)
+    (clf, model, pixels, labels), steps = subject(data, name, holding=True), 10
 
-    def peer(size, steps=10):
-        return in_batches(torchattacks.PGD(model, eps=4 / 255, alpha=1 / 255, steps=steps), size, pixels, labels)
+    def peer(n, size, brief=False):
+        attack = torchattacks.PGD(model, eps=4 / 255, alpha=1 / 255, steps=1 if brief else steps)
+        return in_batches(attack, size, pixels[:n], labels[:n])
 
-    def ours():
-        return torch.from_numpy(gn.attack(clf, pixels, labels, method="pgd", epsilon=4 / 255, steps=10).images)
+    def ours(n):
+        return torch.from_numpy(
+            gn.attack(clf, pixels[:n], labels[:n], method="pgd", epsilon=4 / 255, steps=steps).images
+        )
 
-    size = best_setting(partial(peer, steps=1), (2, 4, 8, 16))
-    results = in_turns({"ours": ours, "peer": partial(peer, size)}, 2)
-    with torch.no_grad():
-        won = [int((model(images).argmax(1) != labels).sum()) for _, images in results.values()]
-    times = results["peer"][0], results["ours"][0], bare(ours)
-    fooled = "{} fooled, the peer {}".format(*won)
-    return [row("PGD, 10 steps, 4/255, 16 images", f"torchattacks, batches of {size}", *times, fooled)]
+    def fooled(*sides):
+        return "fooled: {} and {}".format(
+            *(int((clf.logits(images).argmax(1) != labels[:count]).sum()) for images in sides)
+        )
+
+    return raced(ours, {"torchattacks": peer}, count, fooled)
 
 
 def visualisation(data):

@@ -5,17 +5,13 @@ python benchmarks/speed/scale.py DATA
 The images are random crops of the scene photos, as JPEG files. Each audit starts with an empty cache.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-
-GLASSNET = [sys.executable, "-m", "glassnet"]
+from processes import GLASSNET, measured
 
 
 def write_crops(scenes, folder, count, seed):
@@ -29,15 +25,6 @@ def write_crops(scenes, folder, count, seed):
         photo.resize((96, 96), box=(x, y, x + side, y + side)).save(folder / name / f"{number}.jpg", quality=90)
 
 
-def measured(command, **options):
-    """Seconds, and the peak memory in GB."""
-    started, process = time.perf_counter(), subprocess.Popen(command, stdout=subprocess.DEVNULL, **options)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command} failed.")
-    return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-
-
 if __name__ == "__main__":
     commands = [*GLASSNET, "--help"], [sys.executable, "-c", "import torch"]
     helping, importing = np.min([[measured(command)[0] for command in commands] for _ in range(5)], axis=0)
@@ -49,8 +36,6 @@ if __name__ == "__main__":
         costs = []
         for count in ("5000", "50000"):
             command = [*GLASSNET, "audit", "m.safetensors", count, "--out", f"{count}.html", "--device", "cpu"]
-            costs.append(
-                measured(command, cwd=scratch, env={**os.environ, "GLASSNET_CACHE": f"{scratch}/cache-{count}"})
-            )
+            costs.append(measured(command, cwd=scratch, GLASSNET_CACHE=f"{scratch}/cache-{count}")[:2])
             print("{} images: {:.0f} s, {:.2f} GB".format(count, *costs[-1]), flush=True)
     print("{:.2f}× the time, {:.2f}× the memory".format(*np.divide(costs[1], costs[0])))

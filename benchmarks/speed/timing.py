@@ -24,8 +24,8 @@ def in_turns(runners, rounds):
 
 def best_setting(work, settings):
     """The one with which a short version of the job runs fastest."""
-    turns = [{setting: timed(partial(work, setting))[0] for setting in settings} for _ in range(2)]
-    return min(settings, key=lambda setting: min(turn[setting] for turn in turns))
+    work(settings[0])
+    return min(settings, key=lambda setting: timed(partial(work, setting))[0])
 
 
 def bare(work):

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from glassnet.core.intervals import Estimate, difference, proportion
-from glassnet.core.status import WORST_FIRST, decide
+from glassnet.auditing.model import corruption
+from glassnet.core.intervals import Estimate, difference, mean, paired_difference, proportion
+from glassnet.core.status import WORST_FIRST, decide, until_settled
 
 SHARES = st.floats(0, 1)
 
@@ -53,3 +54,42 @@ def test_many_tests_share_one_budget_of_false_alarms():
         gaps = [difference(*(draws.random((2, 30)) < 0.3)) for _ in range(20)]
         alarms += any(decide(gap, 0.1, tests=20) == "problem" for gap in gaps)
     assert alarms <= 10
+
+
+def looked_at(values, first, estimate, threshold):
+    """The status, and how many values it took."""
+
+    def judge(parts):
+        return decide(estimate(np.concatenate(parts)), threshold)
+
+    parts = until_settled(len(values), first, values.__getitem__, judge)
+    return judge(parts), sum(map(len, parts))
+
+
+@pytest.mark.parametrize(
+    ("truth", "expected"), [(-2, ("ok", 12)), (3, ("problem", 12)), (0.5, ("inconclusive", 200))], ids=str
+)
+def test_a_clear_case_stops_at_the_first_look_and_a_close_one_takes_everything(truth, expected):
+    assert looked_at(truth + np.resize([-5.0, 5.0] if truth == 0.5 else [-1.0, 1.0], 200), 12, mean, 0.5) == expected
+
+
+def test_looking_again_and_again_keeps_wrong_statuses_under_one_in_twenty():
+    draws = np.random.default_rng(0)
+    at_threshold = [looked_at(draws.normal(0.2, 1, 200), 12, mean, 0.2)[0] for _ in range(2000)]
+    nothing_wrong = [looked_at(draws.normal(0, 3, 200), 12, mean, 0.2)[0] for _ in range(2000)]
+    assert 0.01 < at_threshold.count("ok") / 2000 < 0.04 and 0.01 < nothing_wrong.count("problem") / 2000 < 0.04
+
+
+@pytest.mark.parametrize("count", [64, 192])
+def test_a_corruption_that_costs_just_the_threshold_is_hardly_more_often_cleared_than_at_one_look(count):
+    def early(parts):
+        return corruption.at_an_early_look(np.ones(sum(map(len, parts)), bool), np.concatenate(parts), 0.1)
+
+    def cleared(hits):
+        return decide(paired_difference(np.ones(len(hits), bool), hits), 0.1) == "ok"
+
+    added = [
+        cleared(np.concatenate(until_settled(count, corruption.FIRST, hits.__getitem__, early))) - cleared(hits)
+        for hits in np.random.default_rng(1).random((10_000, count)) > 0.1
+    ]
+    assert 0 < np.mean(added) < 0.015

@@ -6,10 +6,12 @@ from functools import cache
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageFilter
 
 import glassnet as gn
 from glassnet.data.images.arrays import from_arrays
+from glassnet.shortcuts.cues.mark_template import _correlation
 from glassnet.shortcuts.cues.registry import CUES
 
 
@@ -171,3 +173,10 @@ def test_a_class_that_its_first_trials_leave_undecided_gets_more():
         0
     ]
     assert first.details["by_class"]["8"]["n"] == 80 and close.details["by_class"]["8"]["n"] > 150
+
+
+@pytest.mark.parametrize(("size", "side"), [((72, 72), 11), ((28, 17), 9), ((2, 5), 9)])
+def test_the_search_for_marks_correlates_as_a_convolution_does(size, side):
+    fields, kernels = torch.randn(3, 6, *size), torch.randn(4, 6, side, side)
+    expected = torch.conv2d(fields, kernels, padding=side // 2)
+    torch.testing.assert_close(_correlation(kernels, size)(fields), expected, atol=1e-3, rtol=1e-3)

@@ -12,9 +12,13 @@ from glassnet.core.progress import note, stages
 from glassnet.core.status import WORST_FIRST
 
 TOLD_AT_ONCE = 4  # problems; the rest wait for the summary
-# About how much of an audit's time each takes, for the time left. The others only read the scored images' answers.
-PREPARING = 6
-COSTS = {"shortcut": 8, "shift": 6, "adversarial": 3, "explanation": 2, "corruption": 2, "slices": 1, "data": 1}
+QUICK = ("data.duplicates", "accuracy", "calibration", "groups")  # in the order in which they run
+# About how much of an audit's time each takes, for the time left.
+SCORING_COST, MASKS_COST, COSTS = (
+    10,
+    15,
+    {"shortcut": 8, "shift": 6, "adversarial": 3, "explanation": 2, "corruption": 2},
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def chosen(
 def run_checks(checks: Mapping[str, Check], evidence: Any, *, excused: Sequence[str] = ()) -> tuple[Finding, ...]:
     """The quick checks run first. Then come the others' needs, so that a bad mask or a failed download is told
     before the long work."""
-    quick, slow = ([name for name in checks if bool(_cost(name)) == costly] for costly in (False, True))
+    quick, slow = [name for name in QUICK if name in checks], [name for name in checks if name not in QUICK]
     findings: dict[str, Finding] = {}
 
     def run(name: str, unmet: Unsupported | None) -> None:
@@ -57,9 +61,9 @@ def run_checks(checks: Mapping[str, Check], evidence: Any, *, excused: Sequence[
         if found.badge == "problem" and sum(each.badge == "problem" for each in findings.values()) <= TOLD_AT_ONCE:
             note(f"Problem in {name}: {found.details.get('headline', checks[name].headline)}")
         elif name == "accuracy" and slow:
-            note(found.summary)
+            note(f"{name}: {found.summary}")
 
-    with stages([PREPARING, PREPARING * any(check.needs for check in checks.values()), *map(_cost, slow)]) as begin:
+    with stages([SCORING_COST, MASKS_COST * any(check.needs for check in checks.values()), *map(_cost, slow)]) as begin:
         begin("Scoring")
         for name in quick:
             run(name, _unmet(checks[name], evidence))
@@ -95,7 +99,7 @@ def last_part(name: str) -> str:
 
 
 def _cost(name: str) -> float:
-    return COSTS.get(name.partition(".")[0], 0)
+    return COSTS.get(name.partition(".")[0], 1)
 
 
 def _unmet(check: Check, evidence: Any) -> Unsupported | None:

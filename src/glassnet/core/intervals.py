@@ -83,9 +83,10 @@ def product(a: Estimate, b: Estimate) -> Estimate:
     return Estimate(x * y, x * y - down, x * y + max(up, max(a.high - x, 0) * max(b.high - y, 0)), min(a.n, b.n))
 
 
-def paired_difference(first: np.ndarray, second: np.ndarray) -> Estimate:
-    """One share less another among the same images, with Agresti and Min's interval."""
+def paired_difference(first: np.ndarray, second: np.ndarray, *, cautious: bool = False) -> Estimate:
+    """One share less another among the same images, with Agresti and Min's interval; or with Bonett and Price's,
+    which is wider where few of the pairs differ."""
     n, only_first, only_second = len(first), int((first & ~second).sum()), int((second & ~first).sum())
     gap, lead = (only_first - only_second) / n, only_first - only_second
-    reach = Z * sqrt(only_first + only_second + 1 - lead**2 / (n + 2)) / (n + 2)
+    reach = Z * sqrt(only_first + only_second + 1 + cautious - lead**2 / (n + 2)) / (n + 2)
     return Estimate(gap, max(min(lead / (n + 2) - reach, gap), -1), min(max(lead / (n + 2) + reach, gap), 1), n)

@@ -21,6 +21,7 @@ class Diagnosis:
     pool: Pool
     survey: Survey
     edits: Mapping[str, Edit] = field(default_factory=dict)  # the user's own cues
+    thorough: bool = False  # no test stops early
     _done: dict[tuple[str, float], Reliance] = field(default_factory=dict)
 
     @property
@@ -36,11 +37,20 @@ class Diagnosis:
 
     def of(self, name: str, threshold: float = THRESHOLD) -> Reliance:
         if (name, threshold) not in self._done:
-            self._done[name, threshold] = self._untangled(self._measured(self.cue(name), threshold), threshold)
+            self._done[name, threshold] = self._untangled(self._tested(self.cue(name), threshold), threshold)
         return self._done[name, threshold]
 
-    def _measured(self, cue: Cue, threshold: float) -> Reliance:
-        found = measure_reliance(cue, self.pool, np.unique(self.survey.data.labels), threshold, len(self.names))
+    def _tested(self, cue: Cue, threshold: float) -> Reliance:
+        """No interval covers the error of a draft, which can nearly double a share. So a draft can only clear a cue,
+        and only at half of the threshold."""
+        draft = None if self.thorough else cue.draft()
+        if draft and (found := self._measured(draft, threshold / 2)).status == "ok":
+            return replace(found, followed=())
+        return self._measured(cue, threshold)
+
+    def _measured(self, cue: Cue, threshold: float, *, whole: bool = False) -> Reliance:
+        classes = np.unique(self.survey.data.labels)
+        found = measure_reliance(cue, self.pool, classes, threshold, len(self.names), whole=whole or self.thorough)
         return replace(found, cue=found.cue.but(accused=found.classes))
 
     def _untangled(self, found: Reliance, threshold: float) -> Reliance:
@@ -49,11 +59,22 @@ class Diagnosis:
         if not isinstance(found.cue, Background) or found.status == "ok":
             return found
         others = [self.of(name) for name in CUES if name != found.cue.noun]
+        if not self.thorough and any(r.status == "problem" and _is_close(r, found) for r in others):
+            found, *others = (
+                self._measured(r.cue, threshold, whole=True) if r.status != "ok" else r for r in (found, *others)
+            )
+        least = ACCOUNTS * found.strongest.value
         held = [
             r.cue
             for r in others
-            if (r.cue.foreign and r.tied) or (r.status == "problem" and r.strongest >= ACCOUNTS * found.strongest)
+            if (r.cue.foreign and r.tied) or (r.status == "problem" and r.strongest.value >= least)
         ]
         if not held:
             return found
         return replace(self._measured(found.cue.but(held=held), threshold), held=tuple(cue.noun for cue in held))
+
+
+def _is_close(other: Reliance, background: Reliance) -> bool:
+    """Whether the trials so far leave open if the other cue accounts for the background."""
+    ours, theirs = background.strongest, other.strongest
+    return theirs.high >= ACCOUNTS * ours.low and theirs.low <= ACCOUNTS * ours.high

@@ -20,7 +20,6 @@ from glassnet.shortcuts.confounds.views import ImageViews, views
 
 T = TypeVar("T")
 EACH_CLASS, FEWEST, MOST = 24, 240, 720  # images
-FIRST, FIRST_EACH = 48, 8  # images, and those of each class, that a test begins with
 GROUP = 12  # with more classes than the pool can hold, fewer classes are taken, each with this many images
 
 
@@ -29,23 +28,20 @@ class Pool:
     images: ImageStore
     clf: Classifier
     seed: int
-    thorough: bool = False  # no test stops early
     part_of: tuple["Pool", np.ndarray] | None = None  # whose masks it shares, and its rows there
     _measured: dict[object, Any] = field(default_factory=dict, init=False)
 
     @classmethod
-    def draw(
-        cls, data: Dataset, clf: Classifier, *, seed: int, size: int | None = None, thorough: bool = False
-    ) -> "Pool":
+    def draw(cls, data: Dataset, clf: Classifier, *, seed: int, size: int | None = None) -> "Pool":
         size, order = (
-            len(data) if thorough else size or int(np.clip(EACH_CLASS * len(np.unique(data.labels)), FEWEST, MOST)),
+            size or int(np.clip(EACH_CLASS * len(np.unique(data.labels)), FEWEST, MOST)),
             drawing_order(data, seed),
         )
         images = ImageStore.of(data[order[:size]], clf.frame)
         if len(images) < size < len(data):  # make up for the unreadable ones
             images = ImageStore.of(data[order[: 2 * size * size // len(images)]], clf.frame)
             images = images[np.arange(min(size, len(images)))]
-        return cls(images, clf, seed, thorough)
+        return cls(images, clf, seed)
 
     def __len__(self) -> int:
         return len(self.images)
@@ -59,13 +55,8 @@ class Pool:
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The rows as every test takes them, so that tests which stop early have used the same masks."""
+        """The rows as the tests take them: any first few are spread over the classes."""
         return self.images.data.shuffled_rows(0)
-
-    @property
-    def first(self) -> int:
-        """How many of them are had by a first look."""
-        return len(self) if self.thorough else max(FIRST, FIRST_EACH * len(np.unique(self.labels)))
 
     @cached_property
     def masks(self) -> LazyMasks:

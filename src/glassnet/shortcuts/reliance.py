@@ -14,6 +14,7 @@ from glassnet.shortcuts.cues.base import TIED, Cue
 from glassnet.shortcuts.pool import Pool
 from glassnet.shortcuts.swap import Swaps, Trials, closer_trials, joined, planned_trials, possible, swap_test
 
+FIRST, FIRST_EACH = 48, 8  # trials to begin with, and the fewest for each class
 INTACT = 0.6  # of the accuracy above chance, which the control edit must leave
 
 
@@ -32,8 +33,8 @@ class Reliance:
         return worst(self.statuses.values())
 
     @property
-    def strongest(self) -> float:
-        return max((share.value for share in self.shares.values()), default=0)
+    def strongest(self) -> Estimate:
+        return max(self.shares.values(), key=lambda share: share.value, default=Estimate(0, 0, 0, 0))
 
     @cached_property
     def classes(self) -> list[int]:
@@ -84,9 +85,11 @@ class Reliance:
         return f"{len(set(swaps.rows))} images cannot tell whether the {noun} matters"
 
 
-def measure_reliance(cue: Cue, pool: Pool, classes: np.ndarray, threshold: float, cues: int) -> Reliance:
+def measure_reliance(
+    cue: Cue, pool: Pool, classes: np.ndarray, threshold: float, cues: int, *, whole: bool = False
+) -> Reliance:
     """Swap the cue, and judge each of the data's `classes` and all together. The tests of all the `cues` share
-    one budget of false alarms."""
+    one budget of false alarms. The trials stop once they settle the status, unless the `whole` of them is asked for."""
     scopes: list[int | None] = [None, *classes.tolist()]
 
     def judged(swaps: Swaps | None) -> Reliance:
@@ -98,12 +101,13 @@ def measure_reliance(cue: Cue, pool: Pool, classes: np.ndarray, threshold: float
         wrecked = decide(*_harm(swaps))
         return judged(swaps).status if wrecked == "ok" else wrecked
 
-    found = judged(swaps := _tried(cue, pool, planned_trials(cue, pool), settles))
+    found = judged(swaps := _tried(cue, pool, planned_trials(cue, pool), settles, whole))
     if not (swaps and _is_intact(swaps)) and (gentler := cue.gentler()):
-        return measure_reliance(gentler, pool, classes, threshold, cues)
+        return measure_reliance(gentler, pool, classes, threshold, cues, whole=whole)
     # With many classes each has had few trials. Those that more could decide get a closer look, on fresh pairs.
     shares = found.shares
-    undecided = [c for c in shares if c is not None and found.statuses[c] == "inconclusive" and c not in found.followed]
+    hopeless = [c for c in found.followed if c not in found.earned]  # no tie is known
+    undecided = [c for c in shares if c is not None and found.statuses[c] == "inconclusive" and c not in hopeless]
     if not (undecided and cue.borrowed and found.status == "inconclusive"):
         return found
 
@@ -114,10 +118,10 @@ def measure_reliance(cue: Cue, pool: Pool, classes: np.ndarray, threshold: float
     def settles_closer(closer: Swaps) -> Status:
         return worst(rejudged(closer).statuses[c] for c in undecided)
 
-    return rejudged(_tried(cue, pool, closer_trials(cue, pool, undecided), settles_closer))
+    return rejudged(_tried(cue, pool, closer_trials(cue, pool, undecided), settles_closer, whole))
 
 
-def _tried(cue: Cue, pool: Pool, trials: Trials, settles: Callable[[Swaps], Status]) -> Swaps | None:
+def _tried(cue: Cue, pool: Pool, trials: Trials, settles: Callable[[Swaps], Status], whole: bool) -> Swaps | None:
     """As many of the trials as it takes to settle a status. None if most of the images cannot be edited."""
 
     def tried(part: slice) -> Swaps | None:
@@ -131,7 +135,7 @@ def _tried(cue: Cue, pool: Pool, trials: Trials, settles: Callable[[Swaps], Stat
 
     if (count := len(trials[0])) == 0:
         return None
-    first = count if pool.thorough else pool.first
+    first = count if whole else max(FIRST, FIRST_EACH * len(np.unique(pool.labels)))
     return so_far(until_settled(count, first, tried, lambda parts: settles(s) if (s := so_far(parts)) else "skipped"))
 
 

@@ -308,3 +308,12 @@ def test_one_switch_runs_the_model_as_it_is(monkeypatch):
     clf = gn.load(model, preprocess=PLAIN)
     assert not clf._has_cpu_twin and not clf.searches_roughly
     assert torch.equal(clf.logits(batch), model(batch))
+
+
+@pytest.mark.parametrize("name", ["test_efficientnet", "tf_mobilenetv3_small_minimal_100"])
+def test_a_batch_norm_that_holds_its_activation_is_folded_too(name):
+    model, images = timm.create_model(name, num_classes=3), pixels(8, size=(64, 64))
+    model(images)  # so that the norms have statistics
+    clf = gn.load(model, preprocess=gn.Preprocess(size=64))
+    assert not any(isinstance(module, nn.BatchNorm2d) for module in clf._fast.modules())
+    torch.testing.assert_close(clf.logits(images), model.eval()(images), atol=1e-4, rtol=1e-3)

@@ -10,6 +10,7 @@ from glassnet.auditing.phrases import count, examples, figure
 from glassnet.auditing.report import Finding
 from glassnet.core.errors import Unsupported
 from glassnet.core.intervals import proportion
+from glassnet.core.progress import note
 from glassnet.core.status import decide
 from glassnet.data import Dataset
 from glassnet.data.holdout import leaked_and_repeated, with_patients
@@ -50,6 +51,7 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
     summary += f" {met.sum():,} scored images are of a patient who is in another split too." * bool(met.any())
     scores: dict[str, Any] = {}
     if graded:
+        note(f"data.duplicates: {summary}")  # the model has yet to score them, which may take long
         right = graded.predicted == graded.labels
         scores = {
             "accuracy": float(right.mean()),

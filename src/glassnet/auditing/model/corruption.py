@@ -9,7 +9,7 @@ from torch import Tensor
 from glassnet.auditing.model.evidence import SAMPLE, Evidence
 from glassnet.auditing.phrases import examples, figure
 from glassnet.auditing.report import Finding
-from glassnet.core.intervals import Estimate, paired_difference
+from glassnet.core.intervals import paired_difference
 from glassnet.core.randomness import generator
 from glassnet.core.status import Status, decide, worst
 from glassnet.data.images.corruptions import CORRUPTIONS, MILD
@@ -30,11 +30,8 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
     rows, answers = evidence.sample(size=times * SAMPLE), partial(_answers, name, evidence)
     labels, clean = evidence.labels[rows], evidence.predicted[rows] == evidence.labels[rows]
 
-    def lost(hits: np.ndarray) -> Estimate:
-        return paired_difference(clean[: len(hits)], hits)
-
     def judge(said: np.ndarray) -> Status:
-        return decide(lost(said == labels[: len(said)]), threshold, tests=MILD)
+        return at_an_early_look(clean[: len(said)], said == labels[: len(said)], threshold)
 
     mildly = evidence.sequentially(rows, FIRST, partial(answers, MILD - 1), judge)
     rows, strong = rows[: len(mildly)], len(mildly) if evidence.thorough else times * STRONG
@@ -53,7 +50,10 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
             open_ = open_[said[level, open_] != labels[open_]]
             right[level, open_] = False
     hits = [each if level < MILD else each[:strong] for level, each in enumerate(right)]
-    losses, steps = list(map(lost, hits)), [kind.unit.format(x) for x in kind.levels]
+    losses, steps = (
+        [paired_difference(clean[: len(each)], each) for each in hits],
+        [kind.unit.format(x) for x in kind.levels],
+    )
     statuses = [decide(each, threshold, tests=MILD if level < MILD else 1) for level, each in enumerate(losses)]
     broken, status = statuses.index("problem") if "problem" in statuses else None, worst(statuses[:MILD])
     mild = max(
@@ -100,6 +100,11 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
             Curves("Accuracy", kind.meaning, ["none", *steps], {"accuracy": accuracies}),
         ],
     )
+
+
+def at_an_early_look(clean: np.ndarray, corrupted: np.ndarray, threshold: float) -> Status:
+    """It would stop where by luck few were lost, which is just where the usual interval is too narrow."""
+    return decide(paired_difference(clean, corrupted, cautious=True), threshold, tests=MILD)
 
 
 def _corrupted(name: str, evidence: Evidence, level: int, rows: np.ndarray) -> Tensor:

@@ -86,13 +86,13 @@ class Evidence(DataEvidence, Scorecard):
 
     @cached_property
     def pool(self) -> Pool:
-        pool = Pool.draw(self.data, self.clf, seed=self.seed, thorough=self.thorough)
+        pool = Pool.draw(self.data, self.clf, seed=self.seed, size=len(self.data) if self.thorough else None)
         self._unreadable.extend(pool.images.data.skipped)
         return pool
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
-        return Diagnosis(self.pool, self.survey, self.cues)
+        return Diagnosis(self.pool, self.survey, self.cues, self.thorough)
 
     @cached_property
     def shift(self) -> Shift:

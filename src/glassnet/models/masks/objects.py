@@ -17,14 +17,13 @@ from glassnet.core.progress import track
 from glassnet.data import ImageStore
 from glassnet.data.images.mask_files import given_masks
 from glassnet.data.images.store import chunks
-from glassnet.models.encoders.dinov2 import Embedding, embed, trim_cache
+from glassnet.models.encoders.dinov2 import Embedding, embed, side_for, trim_cache
 from glassnet.models.masks.backdrop import backdrop_masks, has_backdrop
 from glassnet.models.masks.cut import normalised_cut, unit
 from glassnet.models.masks.refine import refine
 
-PROBE_FEWEST, PROBE_MOST = 48, 200  # images; between these, a fifth
+PROBE_FEWEST, PROBE_MOST = 60, 200  # images; between these, a quarter
 Origin = Literal["given", "backdrop", "dinov2", "middle"]
-SIDE = 168  # px, so 12 patches. At 224 the outlines are a little better (IoU 0.04 more), and take twice as long.
 MARGIN = 0.02  # of the image's side, added round everything that might be object
 
 
@@ -57,8 +56,8 @@ class LazyMasks:
             return cls(np.stack([given, _with_margin(given)], axis=1).__getitem__, "given")
         if has_backdrop(images):
             return cls(np.stack(backdrop_masks(images), axis=1).__getitem__, "backdrop")
-        count = np.clip(len(images) // 5, PROBE_FEWEST, PROBE_MOST)
-        embedded = partial(_embedded, images, device)
+        embedded = partial(_embedded, images, device, side_for(images.data))
+        count = np.clip(len(images) // 4, PROBE_FEWEST, PROBE_MOST)
         weights, bias = _fit_probe([embedding for _, embedding in embedded(images.data.shuffled_rows(0)[:count])])
 
         def find(rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -90,12 +89,14 @@ def _with_margin(masks: np.ndarray) -> np.ndarray:
     return ndimage.maximum_filter(masks, 2 * max(1, round(MARGIN * min(masks.shape[-2:]))) + 1, axes=(-2, -1))
 
 
-def _embedded(images: ImageStore, device: torch.device, order: np.ndarray) -> Iterator[tuple[np.ndarray, Embedding]]:
+def _embedded(
+    images: ImageStore, device: torch.device, side: int, order: np.ndarray
+) -> Iterator[tuple[np.ndarray, Embedding]]:
     """Cut from the photos themselves, since the model's own input may be too small to show the object."""
 
     def seen(rows: np.ndarray, share: slice) -> list[tuple[np.ndarray, Embedding]]:
         views = np.stack(
-            [images.frame.view(images.frame.open(images.data.sources[row]), (SIDE, SIDE)) for row in rows[share]]
+            [images.frame.view(images.frame.open(images.data.sources[row]), (side, side)) for row in rows[share]]
         )
         return list(zip(views, embed(views, device), strict=True))
 

@@ -68,6 +68,10 @@ class Cue(ABC):
         """`usable`, for all the images."""
         return self.usable(pool, np.arange(len(pool)))
 
+    def draft(self) -> Self | None:
+        """An edit that is learned from a few of the images, where all of them would cost much."""
+        return None
+
     def gentler(self) -> Self | None:
         """Another edit, for when this one upsets the model by itself."""
         return None

@@ -1,6 +1,8 @@
 """A tint, an exposure or a white balance."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -8,16 +10,27 @@ from scipy import ndimage
 from torch import Tensor
 
 from glassnet.core.lazy import once_a_row
+from glassnet.core.progress import track
 from glassnet.data.dataset import rank_in_class
 from glassnet.data.images.store import chunks
 from glassnet.models.masks.backdrop import middle
+from glassnet.models.masks.objects import PROBE_FEWEST
 from glassnet.shortcuts.confounds import Survey
 from glassnet.shortcuts.confounds.colours import colour_words
 from glassnet.shortcuts.cues.base import NATURAL, Cue
-from glassnet.shortcuts.pool import FIRST_EACH, Pool
+from glassnet.shortcuts.pool import Pool
 
 QUANTILES = (0.05, 0.5, 0.95)
+FEW = 8  # images of a class, and as many of its donors, for a draft
 FAINT = 0.01  # a change of level that means nothing
+
+
+class Levels(NamedTuple):
+    """For each class, the median `_tone`: of its images, of its donors, and of the other classes' images."""
+
+    usual: np.ndarray
+    typical: np.ndarray
+    rest: np.ndarray
 
 
 class Colour(Cue):
@@ -30,28 +43,41 @@ class Colour(Cue):
     view = "histogram"
     earns = NATURAL
 
-    def __init__(self, pool: Pool, survey: Survey) -> None:
+    def __init__(self, pool: Pool, survey: Survey, rows: np.ndarray | None = None) -> None:
         super().__init__(pool, survey)
-        rows, donors = pool.order[: pool.first], pool.order[pool.remembered(self.donors)[pool.order]]
-        donors = donors[(rank_in_class(pool.labels[donors]) < FIRST_EACH) | pool.thorough]
-        tones, typical = (pool.remembered(_tones)(each) for each in (rows, donors))
-        self._rest, self._usual, self._typical = (
-            np.tile(tones.mean(0), (len(pool.clf.classes), 1, 1, 1)) for _ in range(3)
-        )
-        for label in np.unique(pool.labels):
-            own = pool.labels[rows] == label
-            self._usual[label], self._rest[label] = np.median(tones[own], 0), np.median(tones[~own | own.all()], 0)
-            self._typical[label] = np.median(typical[pool.labels[donors] == label], 0)
+        self._pool, self._rows = pool, np.arange(len(pool)) if rows is None else rows
+
+    def draft(self) -> Self | None:
+        pool, labels = self._pool, self._pool.labels[self._pool.order]
+        if pool.masks.origin != "dinov2":
+            return None
+        donors = pool.order[pool.remembered(self.donors)[pool.order]]
+        usual = pool.order[rank_in_class(labels) < max(PROBE_FEWEST // len(np.unique(labels)), FEW)]
+        return type(self)(pool, self.survey, np.union1d(usual, donors[rank_in_class(pool.labels[donors]) < FEW]))
+
+    @cached_property
+    def _levels(self) -> Levels:
+        pool, labels = self._pool, self._pool.labels[self._rows]
+        tones, typical = pool.remembered(_tones)(self._rows), pool.remembered(self.donors)[self._rows]
+        found = Levels(*(np.tile(tones.mean(0), (len(pool.clf.classes), 1, 1, 1)) for _ in Levels._fields))
+        for label in np.unique(labels):
+            own = labels == label
+            for levels, among in zip(found, (own, own & typical, ~own | own.all()), strict=True):
+                levels[label] = np.median(tones[among], 0)
+        return found
 
     def move(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
-        have, own = self._usual[pool.labels[rows]], pool.labels[rows] == pool.labels[donors]
+        have, own = self._levels.usual[pool.labels[rows]], pool.labels[rows] == pool.labels[donors]
         return _retoned(
-            pixels, have, np.where(own[:, None, None, None], have, self._typical[pool.labels[donors]]), shared=True
+            pixels,
+            have,
+            np.where(own[:, None, None, None], have, self._levels.typical[pool.labels[donors]]),
+            shared=True,
         )
 
     def hold(self, pool: Pool, pixels: Tensor, rows: np.ndarray, donors: np.ndarray) -> Tensor:
         """From each image's own levels, as only some of a class may have the cast."""
-        return _retoned(pixels, pool.remembered(_tones)(rows), self._usual[pool.labels[donors]], shared=True)
+        return _retoned(pixels, pool.remembered(_tones)(rows), self._levels.usual[pool.labels[donors]], shared=True)
 
     def scramble(self, pool: Pool, pixels: Tensor, rows: np.ndarray, draws: np.random.Generator) -> Tensor:
         """From each image's own levels to its donor's, which vary more than a class's."""
@@ -59,13 +85,13 @@ class Colour(Cue):
         return _retoned(pixels, tones(rows), tones(self.random_donors(pool, len(rows), draws)), shared=False)
 
     def describe(self, label: int) -> str:
-        change = (self._typical[label] - self._rest[label])[..., :-1].mean((0, 2))
+        change = (self._levels.typical[label] - self._levels.rest[label])[..., :-1].mean((0, 2))
         return f"are {colour_words(change)} all over, as with a cast or another exposure"
 
 
 def _tones(pool: Pool) -> Callable[[np.ndarray], np.ndarray]:
     def measured(rows: np.ndarray) -> Iterator[np.ndarray]:
-        for part in chunks(rows, 32):
+        for part in track(chunks(rows, 32), "Measuring the colours"):
             masks = pool.masks[part]
             yield from map(_tone, pool.pixels(part).numpy(), masks.objects, masks.loose)
 

@@ -1,0 +1,89 @@
+"""How much work an audit does, counted in passes and decodings."""
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from torch import nn
+
+import glassnet as gn
+from glassnet.attacks import api as attacks
+from glassnet.core.lazy import once_a_row
+from glassnet.data.images import photos, store
+from glassnet.data.images.arrays import from_arrays
+
+LABELS = np.arange(200) % 2
+
+
+def greys(dark, bright):
+    return from_arrays(
+        np.where(LABELS, bright, dark).astype(np.uint8)[:, None, None] + np.zeros((72, 72), np.uint8), LABELS
+    )
+
+
+@pytest.fixture
+def exposure_meter():
+    """A model that says 1 above mid grey, and the number of images that it has been shown."""
+    head, shown = nn.Linear(1, 2), []
+    head.weight.data, head.bias.data = torch.tensor([[-50.0], [50]]), torch.tensor([25.0, -25])
+    head.register_forward_hook(lambda _module, _inputs, output: shown.append(len(output)))
+    return gn.load(
+        nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), head),
+        preprocess=gn.Preprocess(size=72),
+        trust_preprocess=True,
+    ), shown
+
+
+@pytest.mark.parametrize(("bright", "stops"), [(135, 0.5), (160, 1), (210, 2), (255, 3)])
+def test_the_search_finds_the_level_that_trying_all_would(exposure_meter, bright, stops):
+    """Half of the bright images are darkened, by 27% a stop."""
+    finding = gn.audit(exposure_meter[0], greys(0, bright), only="corruption.brightness", thorough=True).findings[0]
+    assert (finding.details["breaks_at"], finding.n) == (stops, 200)
+    levels = zip(finding.details["strengths"], finding.details["accuracy"], strict=True)
+    assert all(accuracy == (1 if level < stops else pytest.approx(0.75, abs=0.08)) for level, accuracy in levels)
+
+
+def test_a_harmless_corruption_costs_a_fifth_of_its_five_levels(exposure_meter):
+    clf, shown = exposure_meter
+    shown.clear()
+    finding = gn.audit(clf, greys(60, 200), only="corruption.noise").findings[0]
+    assert (finding.status, finding.n) == ("ok", 40)
+    assert sum(shown) - len(LABELS) <= 5 * 64 // 5 + 20  # and the probes
+
+
+@pytest.mark.parametrize(("bright", "status"), [(200, "ok"), (128, "problem")])
+def test_a_thorough_attack_stops_pressing_once_a_group_has_stood(exposure_meter, monkeypatch, bright, status):
+    pressed = []
+    monkeypatch.setitem(attacks.ATTACKS, "apgd", attacks.Method(lambda search: pressed.append(len(search.standing))))
+    monkeypatch.setitem(attacks.ATTACKS, "square", attacks.Method(lambda *_: None, gradients=False))
+    finding = gn.audit(exposure_meter[0], greys(60, bright), only="adversarial", thorough=True).findings[0]
+    assert (finding.status, finding.n, finding.value, pressed) == (status, 200, 0.5 * (bright == 128), [16])
+
+
+def test_the_first_finding_is_told_before_the_model_has_scored_anything(exposure_meter, capsys, monkeypatch):
+    clf, told = exposure_meter[0], []
+    score = clf.score
+    monkeypatch.setattr(clf, "score", lambda images: told.append(capsys.readouterr().err) or score(images))
+    gn.audit(clf, greys(60, 200), only="corruption.noise,accuracy,data.duplicates")
+    assert "data.duplicates: 198 of the 200" in told[0] and "accuracy: The model gets 100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["evaluate", "predict"])
+def test_a_folder_too_large_to_keep_is_decoded_once(digits_model, run, tmp_path, monkeypatch, command):
+    digits, decoded, decode = gn.read_data("digits"), [], photos.decode
+    for row in range(40):
+        (folder := tmp_path / "photos" / str(digits.labels[row])).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(digits.sources[row].squeeze()).save(folder / f"{row}.png")
+    (folder / "torn.png").write_bytes(b"no picture")
+    digits_model.save(tmp_path / "m.safetensors")
+    monkeypatch.setattr(store, "MEMORY_BUDGET", 0)
+    monkeypatch.setattr(photos, "decode", lambda path: decoded.append(path) or decode(path))
+    status, _, err = run(command, tmp_path / "m.safetensors", tmp_path / "photos")
+    assert (status, len(decoded), len(set(decoded))) == (0, 41, 41) and "torn.png" in err
+
+
+def test_each_row_is_computed_once_and_only_when_asked_for():
+    asked = []
+    squares = once_a_row(lambda rows: asked.append(rows.tolist()) or rows**2)
+    assert [squares(np.array(rows)).tolist() for rows in ([3, 1, 3], [1, 4], [4])] == [[9, 1, 9], [1, 16], [16]]
+    assert asked == [[3, 1], [4]]
