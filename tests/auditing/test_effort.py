@@ -43,6 +43,22 @@ def test_the_search_finds_the_level_that_trying_all_would(exposure_meter, bright
     assert all(accuracy == (1 if level < stops else pytest.approx(0.75, abs=0.08)) for level, accuracy in levels)
 
 
+@pytest.mark.parametrize(("sizes", "brittle", "status"), [([200] + [4] * 39, 0, "problem"), ([580, 12], 1, "ok")])
+def test_an_early_look_at_unbalanced_classes_measures_what_the_whole_does(sizes, brittle, status):
+    """An image's grey level is its class. Noise turns the answers of one class."""
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+
+    def model(pixels):
+        said = ((pixels.mean((1, 2, 3)) * 255 - 60) / 3).round().clamp(0, len(sizes) - 1).long()
+        return torch.eye(len(sizes))[(said + ((said == brittle) & (pixels.std((1, 2, 3)) > 0.01))) % len(sizes)] * 9 - 1
+
+    clf = gn.load(model, preprocess=gn.Preprocess(size=32), trust_preprocess=True)
+    data = from_arrays((60 + 3 * labels).astype(np.uint8)[:, None, None] + np.zeros((32, 32), np.uint8), labels)
+    early, whole = (gn.audit(clf, data, only="corruption.noise", thorough=t).findings[0] for t in (False, True))
+    assert early.status == whole.status == status and early.n < whole.n
+    assert early.value == pytest.approx(whole.value, abs=0.05)
+
+
 def test_a_harmless_corruption_costs_a_fifth_of_its_five_levels(exposure_meter):
     clf, shown = exposure_meter
     shown.clear()

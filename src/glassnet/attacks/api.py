@@ -110,10 +110,12 @@ def attack(
                 if len(standing := search.standing):
                     ATTACKS[name].run(search, *options)
                     by[tried[standing[search.fallen[standing]].cpu().numpy()]] = name
+        if not (fallen := search.fallen.cpu().numpy()).any():
+            continue
         # The model is asked once more, as it will be about the saved file.
-        said = _usual_answers(clf, search.found.cpu())
-        won = (said != before[tried] if targets is None else said == targets[tried]) & (by[tried] != "")
-        results[tried[won]], after[tried[won]] = search.found.cpu().numpy()[won], said[won]
+        tried, said = tried[fallen], _usual_answers(clf, found := search.found.cpu()[fallen])
+        won = said != before[tried] if targets is None else said == targets[tried]
+        results[tried[won]], after[tried[won]] = found.numpy()[won], said[won]
         by[tried[~won]] = ""
     labels = before if given is None else given
     for kept in (results, originals):

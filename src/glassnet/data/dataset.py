@@ -130,6 +130,12 @@ class Dataset:
         order = generator(seed, "shuffle").permutation(len(self))
         return order[np.argsort(rank_in_class(self.labels[order]), kind="stable")]
 
+    def representative_rows(self, seed: int) -> np.ndarray:
+        """Every row, so that among any first few each class has its share of the whole."""
+        order = self.shuffled_rows(seed)
+        labels, starts = self.labels[order], generator(seed, "strata").random(self.labels.max() + 1)
+        return order[np.argsort((rank_in_class(labels) + starts[labels]) / np.bincount(labels)[labels], kind="stable")]
+
 
 def rank_in_class(labels: np.ndarray) -> np.ndarray:
     """For each row, how many earlier rows have its label."""

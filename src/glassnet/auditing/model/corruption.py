@@ -1,5 +1,6 @@
 """The strength of fog, blur and the like at which the model breaks."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 
@@ -9,7 +10,7 @@ from torch import Tensor
 from glassnet.auditing.model.evidence import SAMPLE, Evidence
 from glassnet.auditing.phrases import examples, figure
 from glassnet.auditing.report import Finding
-from glassnet.core.intervals import paired_difference
+from glassnet.core.intervals import Estimate, paired_difference
 from glassnet.core.randomness import generator
 from glassnet.core.status import Status, decide, worst
 from glassnet.data.images.corruptions import CORRUPTIONS, MILD
@@ -31,29 +32,13 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
     labels, clean = evidence.labels[rows], evidence.predicted[rows] == evidence.labels[rows]
 
     def judge(said: np.ndarray) -> Status:
-        return at_an_early_look(clean[: len(said)], said == labels[: len(said)], threshold)
+        return decide(accuracy_lost(clean, said == labels[: len(said)]), threshold, tests=MILD)
 
     mildly = evidence.sequentially(rows, FIRST, partial(answers, MILD - 1), judge)
     rows, strong = rows[: len(mildly)], len(mildly) if evidence.thorough else times * STRONG
-    said = np.full((len(kind.levels), len(rows)), UNTRIED)
-    said[MILD - 1], holds = mildly, mildly == labels[: len(rows)]
-    right = np.tile(holds, (len(kind.levels), 1))
-    # An image that is right at one level is taken to be right at the milder ones, and one that is wrong when this is
-    # mild to stay wrong. So each goes down from the top of its range until it is right.
-    for levels, open_ in (
-        (np.arange(MILD - 1), np.flatnonzero(~holds)),
-        (np.arange(MILD, len(kind.levels)), np.flatnonzero(holds[:strong])),
-    ):
-        right[np.ix_(levels, open_)] = True
-        for level in reversed(levels):
-            said[level, open_] = answers(level, rows[open_])
-            open_ = open_[said[level, open_] != labels[open_]]
-            right[level, open_] = False
-    hits = [each if level < MILD else each[:strong] for level, each in enumerate(right)]
-    losses, steps = (
-        [paired_difference(clean[: len(each)], each) for each in hits],
-        [kind.unit.format(x) for x in kind.levels],
-    )
+    said, right = _searched(lambda level, which: answers(level, rows[which]), mildly, labels, len(kind.levels), strong)
+    losses = [accuracy_lost(clean, hits if level < MILD else hits[:strong]) for level, hits in enumerate(right)]
+    steps = [kind.unit.format(x) for x in kind.levels]
     statuses = [decide(each, threshold, tests=MILD if level < MILD else 1) for level, each in enumerate(losses)]
     broken, status = statuses.index("problem") if "problem" in statuses else None, worst(statuses[:MILD])
     mild = max(
@@ -61,7 +46,9 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
         key=lambda loss: loss.value,
     )
     shown, clean = len(steps) - 1 if broken is None else broken, clean[: len(rows)]
-    change = f"accuracy goes from {percent(clean[: losses[shown].n].mean())} to {percent(hits[shown].mean())}"
+    accuracies = [float(np.clip(clean.mean() - lost, 0, 1)) for lost in (0, *(loss.value for loss in losses))]
+    change = f"accuracy goes from {percent(accuracies[0])} to {percent(accuracies[shown + 1])}"
+    change += f", judging by {losses[shown].n} of the images" * (losses[shown].n < len(rows))
     opening = "No break is proven up to" if broken is None else "The model breaks at"
     if status == "ok" and broken is not None:
         kept = f"{percent(clean.mean() - mild.value)} right, against {percent(clean.mean())}"
@@ -73,7 +60,6 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
         "inconclusive": "Audit on more images, or with --thorough.",
     }
     broke = clean & ~right[shown] & (said[shown] != UNTRIED)
-    accuracies = [float(clean.mean()), *(float(each.mean()) for each in hits)]
     tried = np.flatnonzero(said[shown] != UNTRIED)
     pictured = tried[np.argsort(~broke[tried], kind="stable")[:3]]
     listed = broke & (status == "problem")
@@ -102,9 +88,32 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
     )
 
 
-def at_an_early_look(clean: np.ndarray, corrupted: np.ndarray, threshold: float) -> Status:
-    """It would stop where by luck few were lost, which is just where the usual interval is too narrow."""
-    return decide(paired_difference(clean, corrupted, cautious=True), threshold, tests=MILD)
+def accuracy_lost(clean: np.ndarray, corrupted: np.ndarray) -> Estimate:
+    """Among the first images. A look stops where few were lost, which is where the usual interval is too narrow."""
+    return paired_difference(clean[: len(corrupted)], corrupted, cautious=True)
+
+
+def _searched(
+    answers: Callable[[int, np.ndarray], np.ndarray], mildly: np.ndarray, labels: np.ndarray, levels: int, strong: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Levels x images: the model's answer where it was asked, and whether it is right. Past the mild levels that holds
+    for the first `strong` images alone.
+
+    An image that is right at one level is taken to be right at the milder ones, and one that is wrong when this is mild
+    to stay wrong. So each goes down from the top of its range until it is right.
+    """
+    said, holds = np.full((levels, len(mildly)), UNTRIED), mildly == labels[: len(mildly)]
+    said[MILD - 1], right = mildly, np.tile(holds, (levels, 1))
+    for span, asked in (
+        (np.arange(MILD - 1), np.flatnonzero(~holds)),
+        (np.arange(MILD, levels), np.flatnonzero(holds[:strong])),
+    ):
+        right[np.ix_(span, asked)] = True
+        for level in reversed(span):
+            said[level, asked] = answers(level, asked)
+            asked = asked[said[level, asked] != labels[asked]]
+            right[level, asked] = False
+    return said, right
 
 
 def _corrupted(name: str, evidence: Evidence, level: int, rows: np.ndarray) -> Tensor:

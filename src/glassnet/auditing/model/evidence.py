@@ -129,8 +129,8 @@ class Evidence(DataEvidence, Scorecard):
         return maps
 
     def sample(self, where: np.ndarray | None = None, size: int = SAMPLE) -> np.ndarray:
-        """Scored rows, spread over the classes: `size` of them, or all in a thorough audit."""
-        rows = self.scored.data.shuffled_rows(self.seed)
+        """Scored rows: `size` of them, or all in a thorough audit. A figure means the same wherever it stops."""
+        rows = self.scored.data.representative_rows(self.seed)
         return (rows if where is None else rows[where[rows]])[: None if self.thorough else size]
 
     def sequentially(
