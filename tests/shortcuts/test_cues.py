@@ -172,7 +172,7 @@ def test_a_class_that_its_first_trials_leave_undecided_gets_more():
     close = gn.audit(clf, data, only="shortcut.texture", thresholds={"shortcut": min(first.value + 0.001, 1)}).findings[
         0
     ]
-    assert first.details["by_class"]["8"]["n"] == 80 and close.details["by_class"]["8"]["n"] > 150
+    assert first.details["by_class"]["8"]["n"] == 16 and close.details["by_class"]["8"]["n"] > 150
 
 
 @pytest.mark.parametrize(("size", "side"), [((72, 72), 11), ((28, 17), 9), ((2, 5), 9)])

@@ -112,8 +112,13 @@ def measure_reliance(
         return found
 
     def rejudged(closer: Swaps | None) -> Reliance:
-        surer = {c: share for c in undecided if closer and (share := closer.share([c])) and share.n > shares[c].n}
-        return _judged(cue, swaps, shares | surer, scopes, threshold, cues * (len(shares) + len(undecided)))
+        def with_these(surer: Skills) -> Reliance:
+            return _judged(cue, swaps, shares | surer, scopes, threshold, cues * (len(shares) + len(undecided)))
+
+        surer: Skills = {c: s for c in undecided if closer and (s := closer.share([c])) and s.n > shares[c].n}
+        # Where the doubt is the tie, more trials can show that it does not matter, but never that it is there.
+        statuses = with_these(surer).statuses
+        return with_these({c: s for c, s in surer.items() if c not in found.followed or statuses[c] == "ok"})
 
     def settles_closer(closer: Swaps) -> Status:
         return worst(rejudged(closer).statuses[c] for c in undecided)

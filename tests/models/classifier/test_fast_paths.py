@@ -317,3 +317,16 @@ def test_a_batch_norm_that_holds_its_activation_is_folded_too(name):
     clf = gn.load(model, preprocess=gn.Preprocess(size=64))
     assert not any(isinstance(module, nn.BatchNorm2d) for module in clf._fast.modules())
     torch.testing.assert_close(clf.logits(images), model.eval()(images), atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("pooling", "tokens"), [("token", 1), ("avg", 17)])
+def test_the_last_mlp_runs_for_the_class_token_alone_where_nothing_else_is_read(pooling, tokens):
+    model = timm.create_model("test_vit", img_size=64, num_classes=3, global_pool=pooling).eval()
+    clf, images, seen = gn.load(model, preprocess=gn.Preprocess(size=64)), pixels(4, size=(64, 64)), []
+    last = f"blocks.{len(model.blocks) - 1}.mlp.fc2"
+    clf._fast.get_submodule(last).register_forward_hook(lambda _m, _i, output: seen.append(output.shape[1]))
+    torch.testing.assert_close(clf.logits(images), model(images), atol=1e-5, rtol=1e-4)
+    assert seen[-1] == tokens
+    expected = torch.autograd.grad(model(images.requires_grad_())[:, 0].sum(), images)[0]
+    torch.testing.assert_close(clf.input_gradient(images, torch.zeros(4, dtype=torch.long)), expected)
+    assert clf.activations(images, last).shape[2:] == (4, 4)

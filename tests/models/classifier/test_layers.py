@@ -41,7 +41,7 @@ def test_batch_norm_is_folded_only_where_that_is_right(make, folded):
     model = make().eval()
     clf = gn.load(model, preprocess=PLAIN)
     torch.testing.assert_close(clf.logits(pixels()), model(pixels()), atol=1e-5, rtol=1e-4)
-    assert isinstance(clf._fast.norm, nn.Identity) == folded
+    assert isinstance(clf._fast.norm, nn.BatchNorm2d) != folded
     assert clf.module().state_dict().keys() == model.state_dict().keys()
 
 

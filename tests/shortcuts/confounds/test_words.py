@@ -7,7 +7,7 @@ import pytest
 import glassnet as gn
 from glassnet.data.images.arrays import from_arrays
 from glassnet.models.encoders import siglip
-from glassnet.shortcuts.confounds.words import SEARCHED, vocabulary
+from glassnet.shortcuts.confounds.words import FIRST, SEARCHED_MOST, vocabulary
 
 SAYS = ["a photo", "a photo in snow", "a photo in sepia", "a photo in a forest"]
 LABELS = np.arange(120) % 2
@@ -49,7 +49,7 @@ def test_a_phrase_alone_can_accuse_and_is_counted_on_other_images(calls):
     assert (found.status, found.classes) == ("problem", ("wolf",))
     assert found.details["attributes"] == [{"class": "wolf", "phrase": "in snow", "rate": 1, "rest": 0}]
     assert "100% of “wolf” look like a photo in snow; 0% of the rest." in found.summary
-    assert calls == [2 * SEARCHED, 64]
+    assert calls == [2 * SEARCHED_MOST, 2 * FIRST]
 
 
 def test_a_phrase_that_only_the_searched_images_bear_out_is_not_reported(calls, monkeypatch):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from glassnet.core.progress import checkpoint
+from glassnet.models.classifier.class_token import spare_the_patches
 from glassnet.models.classifier.devices import fast_paths, has_bfloat16
 from glassnet.models.classifier.fuse_bn import faster
 from glassnet.models.classifier.layers import collect, visiting
@@ -170,7 +171,10 @@ class FastRunner(Runner):
         if self.is_random or not fast_paths():
             return self._model
         with self._running():
-            return faster(self._model, self.preprocess(self._probe()), self._output.logits)
+            twin = faster(self._model, self.preprocess(self._probe()), self._output.logits)
+            if twin is not self._model and any(isinstance(module, nn.LayerNorm) for module in twin.modules()):
+                spare_the_patches(twin, partial(self._run, twin, self._probe()))
+            return twin
 
     @property
     def _has_cpu_twin(self) -> bool:

@@ -24,9 +24,10 @@ class ImageModel:
 
     def predict(self, inputs: list[str]) -> Prediction:
         self.clf.check_depth(files := files_at(paths := list(map(Path, inputs))))
-        self.clf.announce()
         logits, errors = self.clf.score_sources(files)
-        return self.clf.prediction(tuple(map(str, without_unreadable(files, errors, paths))), logits)
+        files = without_unreadable(files, errors, paths)
+        self.clf.announce()
+        return self.clf.prediction(tuple(map(str, files)), logits)
 
     def evaluate(self, data: Data, *, target: str | None = None) -> Any:
         return evaluate(self.clf, read_for(self.clf, data, target=target))
