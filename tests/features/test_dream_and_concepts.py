@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import timm
@@ -26,6 +28,18 @@ def test_every_pixel_of_a_large_photo_is_dreamed_in_tiles():
     conv.weight.data.fill_(1)
     clf = gn.load(nn.Sequential(conv, nn.Flatten(), nn.Linear(256, 2)), preprocess=PLAIN)  # it takes no other size
     assert gn.dream(clf, Image.new("RGB", (100, 70), (100,) * 3), octaves=1, steps=3).image.min() > 105
+
+
+def test_a_large_photo_is_dreamed_at_a_screens_size_unless_its_octaves_are_given(monkeypatch):
+    clf, photo, sizes = gn.load(Small(), preprocess=PLAIN), Image.new("RGB", (90, 90), (150, 110, 90)), []
+    module = sys.modules[gn.dream.__module__]
+    slope = module._slope
+    monkeypatch.setattr(module, "FINEST", 50 * 50)
+    monkeypatch.setattr(module, "_slope", lambda clf, x, *rest: sizes.append(x.shape[1]) or slope(clf, x, *rest))
+    dream = gn.dream(clf, photo, steps=1)
+    assert max(sizes) == 40 and dream.image.shape == (90, 90, 3) and not np.array_equal(dream.image, photo)
+    gn.dream(clf, photo, steps=1, octaves=dream.octaves)
+    assert max(sizes) == 90
 
 
 def test_the_leading_concept_is_the_patch_that_decides():

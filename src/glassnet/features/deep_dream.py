@@ -50,6 +50,9 @@ class Dream:
 OCTAVE = 1.5  # each is this much larger than the last
 STEP = 0.015  # the mean change of a pixel in one step
 MOST_PIXELS = 60_000_000
+FINEST = (
+    2_500_000  # pixels: a screen's worth. Finer octaves would take most of the time, for patterns too small to see.
+)
 
 
 def dream(
@@ -64,7 +67,8 @@ def dream(
 ) -> Dream:
     """The photo, changed so that whatever the layer sees in it grows stronger, from coarse to fine.
 
-    By default there are as many octaves as it takes to shrink the photo to half of the model's input size.
+    By default there are as many octaves as it takes to shrink the photo to half of the model's input size, and those
+    of over 2.5 megapixels only enlarge what has been dreamed.
 
     It returns `.image` (H x W x 3, uint8).
 
@@ -87,6 +91,7 @@ def dream(
     clf.require_gradients()
     layer = clf.layer(layer or _middle(clf)).name
     size, draws = np.array([photo.height, photo.width]), generator(seed, "dream")
+    finest = MOST_PIXELS if octaves else FINEST
     octaves = octaves or 1 + max(int(log(2 * min(size / clf.frame.size), OCTAVE)), 0)
     with clf.differentiating():
         original = torch.from_numpy(np.array(photo)).permute(2, 0, 1)[None] / 255
@@ -97,7 +102,10 @@ def dream(
             shape = np.rint(size / OCTAVE**octave).clip(min=1).astype(int).tolist()
             base = F.interpolate(original, shape, mode="bilinear", antialias=True) if octave else original
             pixels = F.interpolate(detail, shape, mode="bicubic").add_(base).clamp_(0, 1)
-            for _ in track(range(steps), f"Dreaming at {shape[1]}×{shape[0]}"):
+            for _ in track(
+                range(steps * (shape[0] * shape[1] <= finest or octave == octaves - 1)),
+                f"Dreaming at {shape[1]}×{shape[0]}",
+            ):
                 slope = _slope(clf, pixels[0], layer, draws)
                 pixels.add_(slope, alpha=STEP * strength / max(float(slope.norm(1)) / slope.numel(), 1e-30)).clamp_(
                     0, 1
