@@ -14,11 +14,8 @@ from glassnet.core.status import WORST_FIRST
 TOLD_AT_ONCE = 4  # problems; the rest wait for the summary
 QUICK = ("data.duplicates", "accuracy", "calibration", "groups")  # in the order in which they run
 # About how much of an audit's time each takes, for the time left.
-SCORING_COST, MASKS_COST, COSTS = (
-    10,
-    15,
-    {"shortcut": 8, "shift": 6, "adversarial": 3, "explanation": 2, "corruption": 2},
-)
+SCORING_COST, MASKS_COST = 10, 15
+COSTS = {"shortcut": 8, "shift": 6, "adversarial": 3, "explanation": 2, "corruption": 2}
 
 
 @dataclass(frozen=True)

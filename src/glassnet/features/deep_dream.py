@@ -50,9 +50,7 @@ class Dream:
 OCTAVE = 1.5  # each is this much larger than the last
 STEP = 0.015  # the mean change of a pixel in one step
 MOST_PIXELS = 60_000_000
-FINEST = (
-    2_500_000  # pixels: a screen's worth. Finer octaves would take most of the time, for patterns too small to see.
-)
+FINEST = 2_500_000  # pixels: a screen's worth. Finer octaves take most of the time, for patterns too small to see.
 
 
 def dream(
@@ -102,10 +100,8 @@ def dream(
             shape = np.rint(size / OCTAVE**octave).clip(min=1).astype(int).tolist()
             base = F.interpolate(original, shape, mode="bilinear", antialias=True) if octave else original
             pixels = F.interpolate(detail, shape, mode="bicubic").add_(base).clamp_(0, 1)
-            for _ in track(
-                range(steps * (shape[0] * shape[1] <= finest or octave == octaves - 1)),
-                f"Dreaming at {shape[1]}×{shape[0]}",
-            ):
+            dreaming = shape[0] * shape[1] <= finest or octave == octaves - 1
+            for _ in track(range(steps if dreaming else 0), f"Dreaming at {shape[1]}×{shape[0]}"):
                 slope = _slope(clf, pixels[0], layer, draws)
                 pixels.add_(slope, alpha=STEP * strength / max(float(slope.norm(1)) / slope.numel(), 1e-30)).clamp_(
                     0, 1

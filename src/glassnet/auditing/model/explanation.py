@@ -52,7 +52,8 @@ def randomisation(evidence: Evidence, threshold: float) -> Finding:
     def judge(found: np.ndarray) -> Status:
         return decide(mean(found), threshold, chance=threshold)
 
-    likeness, status = mean(found := evidence.sequentially(rows, FIRST, measure, judge)), judge(found)
+    found = evidence.sequentially(rows, FIRST, measure, judge)
+    likeness, status = mean(found), judge(found)
     told = (
         "with the later layers' weights shuffled, the maps' rank correlation "
         f"with the real ones is {likeness.value:.2f}"

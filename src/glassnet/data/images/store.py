@@ -145,11 +145,10 @@ def in_threads(sources: Any, read: Callable[[Any], T]) -> Iterator[T | Unreadabl
             return error
 
     cores = min(torch.get_num_threads() if "torch" in sys.modules else os.cpu_count() or 1, MAX_THREADS)
+    size = int(np.clip(len(sources) // cores, 1, AHEAD // MAX_THREADS))
     coming: deque[Future] = deque()
     with ThreadPoolExecutor(cores) as threads:
-        for rows in chunks(
-            np.arange(len(sources)), size := int(np.clip(len(sources) // cores, 1, AHEAD // MAX_THREADS))
-        ):
+        for rows in chunks(np.arange(len(sources)), size):
             coming.append(threads.submit(some, rows))
             if len(coming) * size > AHEAD:
                 yield from coming.popleft().result()
