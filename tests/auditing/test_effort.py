@@ -11,6 +11,7 @@ from glassnet.attacks import api as attacks
 from glassnet.core.lazy import once_a_row
 from glassnet.data.images import photos, store
 from glassnet.data.images.arrays import from_arrays
+from glassnet.shortcuts import diagnosis
 
 LABELS = np.arange(200) % 2
 
@@ -103,3 +104,30 @@ def test_each_row_is_computed_once_and_only_when_asked_for():
     squares = once_a_row(lambda rows: asked.append(rows.tolist()) or rows**2)
     assert [squares(np.array(rows)).tolist() for rows in ([3, 1, 3], [1, 4], [4])] == [[9, 1, 9], [1, 16], [16]]
     assert asked == [[3, 1], [4]]
+
+
+def test_the_data_alone_is_decoded_once_for_the_copies_and_the_confound(tmp_path, monkeypatch):
+    draws, decoded, decode = np.random.default_rng(0), [], photos.decode
+    for row in range(60):
+        (folder := tmp_path / str(row % 2)).mkdir(exist_ok=True)
+        Image.fromarray(draws.integers(0, 256, (6, 6, 3), np.uint8)).resize((48, 48)).save(folder / f"{row}.png")
+    Image.open(folder / "59.png").resize((40, 40)).save(folder / "copy.jpg", quality=95)
+    monkeypatch.setattr(photos, "decode", lambda path: decoded.append(path) or decode(path))
+    report = gn.audit(None, tmp_path, words=False)
+    assert [[each["image"] for each in found] for found in report["data.duplicates"].details["sets"]] == [
+        ["1/59.png", "1/copy.jpg"]
+    ]
+    assert len(set(decoded)) == 61 and len(decoded) < 61 + 20  # some are pictured
+
+
+def test_a_model_at_chance_is_not_said_to_hold_under_a_corruption(exposure_meter):
+    finding = gn.audit(exposure_meter[0], greys(60, 70), only="corruption.noise").findings[0]
+    assert (finding.status, finding.value) == ("inconclusive", 0) and "near chance" in finding.summary
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_a_thorough_repair_stops_no_swap_test_early(exposure_meter, monkeypatch, thorough):
+    wholes, measure = set(), diagnosis.measure_reliance
+    monkeypatch.setattr(diagnosis, "measure_reliance", lambda *a, whole: wholes.add(whole) or measure(*a, whole=whole))
+    gn.repair(exposure_meter[0], greys(60, 200), allow="colour,background,confound", words=False, thorough=thorough)
+    assert wholes == {thorough}

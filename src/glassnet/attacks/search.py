@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -38,7 +39,9 @@ class Search:
         shown = self._on_grid(self._inside(proposed, rows), rows).requires_grad_(gradients)
         rough = self.rough if roughly else None
         logits = (rough or self.model)(shown)
-        won = (self.margin(logits.detach(), rows) < 0) & self._within(shown.detach(), rows)
+        if not (won := self.margin(logits.detach(), rows) < 0).any():
+            return shown, logits
+        won &= self._within(shown.detach(), rows)
         if rough and won.any():
             won[won.clone()] = self.margin(self.model(shown.detach()[won]), rows[won]) < 0
         self.found[rows[won]], self.fallen[rows[won]] = shown.detach()[won], True
@@ -66,9 +69,10 @@ class Search:
         return lead if self.targets is None else -lead
 
     def project(self, proposed: Tensor, rows: Tensor) -> Tensor:
-        clean, proposed = self.pixels[rows], self._inside(proposed, rows)
+        proposed = self._inside(proposed, rows)
         if self.norm == "linf":
-            return proposed.clamp(*self._bounds(rows))
+            return self._bounded(proposed, rows)
+        clean = self.pixels[rows]
         change = proposed.clamp(0, 1) - clean
         return clean + change * (self.epsilon / length(change).clamp_min(1e-12)).clamp(max=1)
 
@@ -83,10 +87,14 @@ class Search:
     def _inside(self, proposed: Tensor, rows: Tensor) -> Tensor:
         return proposed if self.editable is None else proposed.where(self.editable[rows], self.pixels[rows])
 
-    def _bounds(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+    @cached_property
+    def _bounds(self) -> tuple[Tensor, Tensor]:
         """The lowest and highest 8-bit values within the budget. The slack absorbs float32's rounding."""
-        levels, reach = self.pixels[rows] * 255, self.epsilon * 255 + 1e-4
+        levels, reach = self.pixels * 255, self.epsilon * 255 + 1e-4
         return (levels - reach).ceil().clamp(0, 255) / 255, (levels + reach).floor().clamp(0, 255) / 255
+
+    def _bounded(self, proposed: Tensor, rows: Tensor) -> Tensor:
+        return proposed.clamp(*(bound.index_select(0, rows) for bound in self._bounds))
 
     def _within(self, shown: Tensor, rows: Tensor) -> Tensor:
         change = (shown - self.pixels[rows]).flatten(1)
@@ -94,7 +102,7 @@ class Search:
 
     def _on_grid(self, proposed: Tensor, rows: Tensor) -> Tensor:
         if self.norm == "linf":
-            return rounded(proposed).clamp(*self._bounds(rows))
+            return self._bounded(rounded(proposed), rows)
         # Rounding erases small changes and lengthens others, so the change is scaled until it just fits.
         clean, change = self.pixels[rows], proposed - self.pixels[rows]
         scale = torch.zeros_like(length(change))

@@ -35,7 +35,9 @@ def repair(
     mask_values: MaskValues = None,
     allow: Allow = None,
     cue: Cues = None,
-    thorough: Annotated[bool, Option("--thorough", help="Train on every image, and for longer.")] = False,
+    thorough: Annotated[
+        bool, Option("--thorough", help="Stop no test early; train on every image, and for longer.")
+    ] = False,
     words: options.Words = True,
     teacher: options.Teacher = True,
     target: LabelColumn = None,

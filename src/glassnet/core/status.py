@@ -52,24 +52,32 @@ def decide(estimate: Estimate | None, threshold: float, *, chance: float = 0.0, 
 
 
 def until_settled(count: int, first: int, measure: Callable[[slice], T], judge: Callable[[list[T]], Status]) -> list[T]:
-    """`measure` of the `first` of `count` examples, then of as many again and so on, until `judge` settles the status
-    from the parts so far, or none are left.
-
-    Looking again and again would let luck choose the moment. So at an early look `decide` wants a 99% interval wholly
-    on one side of the threshold (after Haybittle, 1971, and Peto et al., 1976). All of those looks together add at
-    most 1.5 points to the last one's chance of a wrong status, and the usual rule agrees with whatever they settle.
-    """
-    ends = [end for end in (first * 2**turn for turn in range(EARLY_LOOKS)) if 4 * end < 3 * count]
+    """`measure` of each of the `looks`, until `judge` settles the status from the parts so far."""
     parts = []
-    for start, end in pairwise([0, *ends, count]):
-        parts.append(measure(slice(start, end)))
-        token = _EARLY.set(True)
-        try:
-            if end == count or judge(parts) != "inconclusive":
+    for part in looks(count, first):
+        parts.append(measure(part))
+        with looking_early():
+            if part.stop == count or judge(parts) != "inconclusive":
                 break
-        finally:
-            _EARLY.reset(token)
     return parts
+
+
+def looks(count: int, first: int) -> list[slice]:
+    """The `first` of `count` examples, then as many again and so on, and then the rest."""
+    ends = [end for end in (first * 2**turn for turn in range(EARLY_LOOKS)) if 4 * end < 3 * count]
+    return [slice(start, end) for start, end in pairwise([0, *ends, count])]
+
+
+@contextmanager
+def looking_early() -> Iterator[None]:
+    """Looking again and again would let luck choose the moment. So in this block `decide` wants a 99% interval wholly
+    on one side of the threshold (after Haybittle, 1971, and Peto et al., 1976). All the early looks together add at
+    most 1.5 points to the last one's chance of a wrong status, and the usual rule agrees with whatever they settle."""
+    token = _EARLY.set(True)
+    try:
+        yield
+    finally:
+        _EARLY.reset(token)
 
 
 def worst(statuses: Iterable[Status]) -> Status:

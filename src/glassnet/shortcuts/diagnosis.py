@@ -58,15 +58,15 @@ class Diagnosis:
         mark always, and the others, which a background may really cause, if they matter enough to account for it."""
         if not isinstance(found.cue, Background) or found.status == "ok":
             return found
-        others = [self.of(name) for name in CUES if name != found.cue.noun]
-        if not self.thorough and any(r.status == "problem" and _is_close(r, found) for r in others):
-            found, *others = (
-                self._measured(r.cue, threshold, whole=True) if r.status != "ok" else r for r in (found, *others)
-            )
+        others = {name: self.of(name) for name in CUES if name != found.cue.noun}
+        if not self.thorough and any(r.status == "problem" and _is_close(r, found) for r in others.values()):
+            found = self._measured(found.cue, threshold, whole=True)
+            for name in [name for name, r in others.items() if r.status != "ok"]:
+                others[name] = self._done[name, THRESHOLD] = self._measured(others[name].cue, THRESHOLD, whole=True)
         least = ACCOUNTS * found.strongest.value
         held = [
             r.cue
-            for r in others
+            for r in others.values()
             if (r.cue.foreign and r.tied) or (r.status == "problem" and r.strongest.value >= least)
         ]
         if not held:

@@ -104,26 +104,29 @@ def measure_reliance(
     found = judged(swaps := _tried(cue, pool, planned_trials(cue, pool), settles, whole))
     if not (swaps and _is_intact(swaps)) and (gentler := cue.gentler()):
         return measure_reliance(gentler, pool, classes, threshold, cues, whole=whole)
-    # With many classes each has had few trials. Those that more could decide get a closer look, on fresh pairs.
-    shares = found.shares
+    return _looked_closer(found, pool, threshold, cues, whole)
+
+
+def _looked_closer(found: Reliance, pool: Pool, threshold: float, cues: int, whole: bool) -> Reliance:
+    """With many classes each has had few trials. Those that more could decide get them, on fresh pairs."""
+    cue, shares = found.cue, found.shares
     hopeless = [c for c in found.followed if c not in found.earned]  # no tie is known
     undecided = [c for c in shares if c is not None and found.statuses[c] == "inconclusive" and c not in hopeless]
     if not (undecided and cue.borrowed and found.status == "inconclusive"):
         return found
+    scopes, tests = list(found.statuses), cues * (len(shares) + len(undecided))
 
-    def rejudged(closer: Swaps | None) -> Reliance:
-        def with_these(surer: Skills) -> Reliance:
-            return _judged(cue, swaps, shares | surer, scopes, threshold, cues * (len(shares) + len(undecided)))
-
+    def judged(closer: Swaps | None) -> Reliance:
         surer: Skills = {c: s for c in undecided if closer and (s := closer.share([c])) and s.n > shares[c].n}
         # Where the doubt is the tie, more trials can show that it does not matter, but never that it is there.
-        statuses = with_these(surer).statuses
-        return with_these({c: s for c, s in surer.items() if c not in found.followed or statuses[c] == "ok"})
+        statuses = _judged(cue, found.swaps, shares | surer, scopes, threshold, tests).statuses
+        surer = {c: s for c, s in surer.items() if c not in found.followed or statuses[c] == "ok"}
+        return _judged(cue, found.swaps, shares | surer, scopes, threshold, tests)
 
-    def settles_closer(closer: Swaps) -> Status:
-        return worst(rejudged(closer).statuses[c] for c in undecided)
+    def settles(closer: Swaps) -> Status:
+        return worst(map(judged(closer).statuses.__getitem__, undecided))
 
-    return rejudged(_tried(cue, pool, closer_trials(cue, pool, undecided), settles_closer, whole))
+    return judged(_tried(cue, pool, closer_trials(cue, pool, undecided), settles, whole))
 
 
 def _tried(cue: Cue, pool: Pool, trials: Trials, settles: Callable[[Swaps], Status], whole: bool) -> Swaps | None:

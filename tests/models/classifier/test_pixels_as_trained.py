@@ -13,6 +13,7 @@ from torchvision import transforms
 
 import glassnet as gn
 from glassnet.data.images import framed
+from glassnet.data.images.arrays import from_arrays
 from glassnet.models.classifier.preprocess_check import CAFFE, IMAGENET
 from glassnet.models.loading.model_file import read_header
 
@@ -191,3 +192,24 @@ def test_a_keras_model_that_rescales_refuses_a_second_normalisation(keras):
     layers = [keras.Input((8, 8, 3)), keras.layers.Rescaling(1 / 255), keras.layers.Flatten(), keras.layers.Dense(2)]
     with pytest.raises(gn.InputError, match="applied twice"):
         gn.load(keras.Sequential(layers), mean=0.5, std=0.5)
+
+
+def bright_is_one():
+    head = nn.Linear(1, 2)
+    head.weight.data, head.bias.data = torch.tensor([[-50.0], [50]]), torch.tensor([25.0, -25])
+    return gn.load(nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), head), preprocess=gn.Preprocess(size=8))
+
+
+def test_a_setting_that_gives_every_image_the_commonest_class_is_no_better():
+    levels = np.concatenate([np.full(6, 50), np.linspace(105, 165, 100)]).astype(np.uint8)
+    data = from_arrays(levels[:, None, None] + np.zeros((8, 8), np.uint8), (levels > 50).astype(int))
+    assert gn.evaluate(bright_is_one(), data).accuracy == (6 + (levels > 127).sum()) / 106
+
+
+def test_a_class_of_which_no_image_can_be_read_is_named(tmp_path, capsys):
+    for name in "01":
+        (tmp_path / name).mkdir()
+    Image.new("L", (8, 8)).save(tmp_path / "0/dark.png")
+    (tmp_path / "1/torn.png").write_bytes(b"no picture")
+    assert gn.evaluate(bright_is_one(), tmp_path).accuracy == 1
+    assert "No image of '1' could be read" in capsys.readouterr().err

@@ -14,7 +14,7 @@ from glassnet.core.progress import note
 from glassnet.core.status import decide
 from glassnet.data import Dataset
 from glassnet.data.holdout import leaked_and_repeated, with_patients
-from glassnet.data.images.near_duplicates import THUMBNAIL, Thumbnails
+from glassnet.data.images.near_duplicates import Thumbnails
 from glassnet.render.exhibits import Card, Gallery, Tile
 from glassnet.render.page import percent
 
@@ -28,7 +28,7 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
     others = everything[~np.isin(everything.splits, np.unique(scored.splits))]
     left_out = 0 if evidence.thorough else max(len(others) - MOST, 0)
     others = others[np.sort(others.shuffled_rows(evidence.seed)[left_out:])] if len(others) else others
-    thumbnails = evidence.decode(_joined(scored, others), THUMBNAIL)
+    thumbnails = evidence.thumbnails(_joined(scored, others))
     data, groups = thumbnails.data, Thumbnails.of(thumbnails).copies()
     inside = np.isin(data.splits, np.unique(scored.splits))
     if not inside.any():

@@ -1,15 +1,19 @@
 """What the checks of the data alone share, each computed once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from glassnet.auditing.phrases import count
 from glassnet.auditing.runner import last_part
+from glassnet.core.errors import InputError
 from glassnet.data import Dataset, Frame, ImageStore
+from glassnet.data.images.near_duplicates import THUMBNAIL
 from glassnet.data.images.photos import open_photo
 from glassnet.render.pictures import short
 from glassnet.shortcuts.confounds import Survey
@@ -60,9 +64,17 @@ class DataEvidence:
         side = min(max(photo.size), SHOWN)
         return Frame((side, side), letterbox=True, fill=(255, 255, 255)).view(photo, (side, side))
 
-    def decode(self, data: Dataset, frame: Frame) -> ImageStore:
+    def thumbnails(self, data: Dataset) -> ImageStore:
+        """For the search for copies. The survey has made those of its own images."""
+        known: dict[Path, np.ndarray] = {}
+        with suppress(InputError):  # copies can be sought where classes cannot be compared
+            seen = zip(self.survey.data.sources, self.survey.glances.prints, strict=True)
+            known = {source: levels for source, levels in seen if isinstance(source, Path)}
+        return self.decode(data, THUMBNAIL, known)
+
+    def decode(self, data: Dataset, frame: Frame, known: Mapping[Path, np.ndarray] | None = None) -> ImageStore:
         """Further images. The report will name those that cannot be read."""
-        images = ImageStore.of(data, frame)
+        images = ImageStore.of(data, frame, known)
         self._unreadable.extend(images.data.skipped)
         return images
 

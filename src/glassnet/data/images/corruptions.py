@@ -90,9 +90,11 @@ def occlusion(image: np.ndarray, share: float, draws: Draws) -> np.ndarray:
 
 def _moved(image: np.ndarray, matrix: np.ndarray, offset: np.ndarray) -> np.ndarray:
     """About the centre. The border is drawn out: black corners would be a corruption of their own."""
-    centre = (np.array(image.shape[1:]) - 1) / 2
-    start = centre - matrix @ centre + offset
-    return np.stack([ndimage.affine_transform(plane, matrix, start, order=1, mode="nearest") for plane in image])
+    size = np.array(image.shape[1:])
+    places = np.indices(image.shape[1:], dtype="f").reshape(2, -1).T - (size - 1) / 2
+    grid = torch.from_numpy(((places @ matrix.T + offset) * 2 / size).astype("f")).flip(1).view(1, *image.shape[1:], 2)
+    planes = torch.from_numpy(image).float()[None]
+    return torch.nn.functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)[0].numpy()
 
 
 CORRUPTIONS = {

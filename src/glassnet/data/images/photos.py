@@ -119,6 +119,13 @@ def _unless_deep_colour(source: Source) -> Source:
 def open_photo(source: Source | Callable[[], Source], bits: int | None = None, page: str = "auto") -> Image.Image:
     """An upright image in mode L or RGB. `bits` of a 16-bit file are in use; None, for showing it, goes by its own
     values. `page` is one of `PAGES`, and lies behind what is transparent."""
+    return stored_and_photo(source, bits, page)[1]
+
+
+def stored_and_photo(
+    source: Source | Callable[[], Source], bits: int | None = None, page: str = "auto"
+) -> tuple[Image.Image, Image.Image]:
+    """The image as it is stored, with what its header says; and `open_photo`'s."""
     image = _stored(source := source() if callable(source) else source, bits)
     try:
         photo = turned(_flattened(image, bits, page), turn_of(image))
@@ -126,7 +133,7 @@ def open_photo(source: Source | Callable[[], Source], bits: int | None = None, p
         if isinstance(source, Path):
             raise Unreadable(source, first_line(error)) from error
         raise
-    return photo.copy() if photo is source else photo
+    return image, photo.copy() if photo is source else photo
 
 
 def bits_used(sources: Iterable[Source | Callable[[], Source]]) -> int | None:

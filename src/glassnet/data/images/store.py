@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,7 +36,8 @@ class ImageStore:
     stored: np.ndarray | None  # N x C x H x W uint8; None when streamed
 
     @classmethod
-    def of(cls, data: Dataset, frame: Frame) -> ImageStore:
+    def of(cls, data: Dataset, frame: Frame, known: Mapping[Path, np.ndarray] | None = None) -> ImageStore:
+        """The files that are `known` are in this frame already, and are not read again."""
         shape = (frame.channels, *frame.size)
         if (
             data.sources.shape[1:] == (*frame.size, frame.channels)
@@ -47,7 +49,7 @@ class ImageStore:
         stored = np.empty((len(data), *shape), dtype=np.uint8) if fits else None
         kept: list[int] = []
         skipped: list[dict[str, str]] = []
-        for row, image in read_each(data, partial(_cut, frame), skipped):
+        for row, image in read_each(data, partial(_cut, frame, known=known), skipped):
             if stored is not None:
                 stored[len(kept)] = image
             kept.append(row)
@@ -128,7 +130,9 @@ def require_some(data: Dataset, skipped: Sequence[dict[str, str]]) -> None:
         )
 
 
-def _cut(frame: Frame, source: Any) -> np.ndarray:
+def _cut(frame: Frame, source: Any, known: Mapping[Path, np.ndarray] | None = None) -> np.ndarray:
+    if known and isinstance(source, Path) and source in known:
+        return known[source]
     return frame.cut(frame.open(source))
 
 

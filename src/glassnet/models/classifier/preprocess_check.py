@@ -37,7 +37,7 @@ def check_preprocess(clf: Classifier, data: Dataset) -> None:
         scores = {each: _hits(clf, sample[screened], each).sum() for each in choices(clf, best, sample) if each != best}
         leading = sorted(scores, key=lambda each: -scores[each])[:3]
         for each in (each for each in scores if each in leading):  # in the order of how usual they are
-            if scores[each] > hits[screened].sum() + 1 and (found := _hits(clf, sample, each)).sum() > hits.sum() + 1:
+            if scores[each] > hits[screened].sum() + 1 and _gains(found := _hits(clf, sample, each), hits, sample):
                 best, hits = each, found
         if hits.all():
             break
@@ -48,6 +48,12 @@ def check_preprocess(clf: Classifier, data: Dataset) -> None:
             f"(in Python, gn.load(..., {_keywords(best, clf.preprocess)})). If not, add --trust-preprocess "
             "(trust_preprocess=True)."
         )
+
+
+def _gains(found: np.ndarray, hits: np.ndarray, sample: ImageStore) -> bool:
+    """In the mean of the classes too: a setting that blinds the model may give every image the commonest one."""
+    gains, labels = found.astype(int) - hits, sample.data.labels
+    return bool(gains.sum() > 1 and (gains / np.bincount(labels)[labels]).sum() > 0)
 
 
 def _is_clear(hits: np.ndarray, given: np.ndarray) -> bool:

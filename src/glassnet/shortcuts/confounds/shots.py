@@ -1,12 +1,9 @@
 """Which images show one scene: the frames of a burst or a video, and near-duplicates."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial.distance import pdist, squareform
 
-from glassnet.data import Frame, ImageStore
 from glassnet.data.images.near_duplicates import Thumbnails
 from glassnet.shortcuts.confounds.views import SIDE, ImageViews
 
@@ -25,7 +22,7 @@ def find_shots(glances: ImageViews, largest: float) -> tuple[np.ndarray, np.ndar
     labels, thumbnails = glances.data.labels, glances.thumbnails
     coarse = thumbnails.reshape(-1, 8, SIDE // 8, 8, SIDE // 8, 3).sum(2).sum(3) / (SIDE // 8) ** 2
     looks = np.log(coarse + 20).reshape(len(labels), -1)  # so that dark images differ too
-    copies = Thumbnails.of(ImageStore.of(replace(glances.data, sources=thumbnails), Frame((SIDE, SIDE)))).copies()
+    copies = Thumbnails(glances.prints).copies()
     neighbours, close = [], list(enumerate(np.unique(copies, return_index=True)[1][copies]))
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)

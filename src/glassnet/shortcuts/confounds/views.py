@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from glassnet.data import Dataset
-from glassnet.data.images.photos import FORMATS, open_photo, opened
+from glassnet.data.images.near_duplicates import THUMBNAIL
+from glassnet.data.images.photos import FORMATS, stored_and_photo
 from glassnet.data.images.store import read_each
 
 SIDE = 40  # of the thumbnail
@@ -32,13 +33,15 @@ class ImageViews:
     thumbnails: np.ndarray  # N x SIDE x SIDE x 3, uint8
     files: np.ndarray
     grains: np.ndarray
+    prints: np.ndarray  # the levels that copies are found by
 
     @classmethod
     def of(cls, data: Dataset) -> "ImageViews":
         def glance(source: Any) -> tuple[np.ndarray, ...]:
-            photo = open_photo(source)
-            thumbnail = photo.resize((SIDE, SIDE), Image.Resampling.BOX).convert("RGB")
-            return np.asarray(thumbnail), file_facts(source, photo), grain(working_copy(photo))
+            stored, photo = stored_and_photo(source)
+            thumbnail = np.asarray(photo.resize((SIDE, SIDE), Image.Resampling.BOX).convert("RGB"))
+            facts = file_facts(photo, stored if isinstance(source, Path) else None)
+            return thumbnail, facts, grain(working_copy(photo)), THUMBNAIL.cut(photo)
 
         skipped: list[dict[str, str]] = []
         rows, found = zip(*read_each(data, glance, skipped), strict=True)
@@ -67,21 +70,16 @@ def corners(colours: np.ndarray) -> list[np.ndarray]:
     return [colours[:, :, down, across] for down in ends for across in ends]
 
 
-def file_facts(source: object, photo: Image.Image) -> np.ndarray:
+def file_facts(photo: Image.Image, stored: Image.Image | None) -> np.ndarray:
     """Its size, and what the file's header says of the camera or program that wrote it. A crop's shape follows its
     subject, so only the shapes that cameras give count."""
     long, short = max(photo.size), min(photo.size)
     facts = [long, len(photo.getbands()), *(abs(long / shape - short) < 1 for shape in SHAPES)]
     header = [0.0] * 5
-    if isinstance(source, Path):
-        with opened(source) as stored:
-            tables = getattr(stored, "quantization", {}).values()
-            kind = FORMATS.index(stored.format) if stored.format in FORMATS else 0
-            header = [
-                kind,
-                sum(map(sum, tables)),
-                *(key in stored.info for key in ("progressive", "exif", "icc_profile")),
-            ]
+    if stored is not None:
+        tables = getattr(stored, "quantization", {}).values()
+        kind = FORMATS.index(stored.format) if stored.format in FORMATS else 0
+        header = [kind, sum(map(sum, tables)), *(key in stored.info for key in ("progressive", "exif", "icc_profile"))]
     return np.array(facts + header, dtype=np.float32)
 
 

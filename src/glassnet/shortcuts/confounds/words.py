@@ -12,7 +12,7 @@ import numpy as np
 
 from glassnet.core.errors import Unsupported
 from glassnet.core.intervals import Estimate
-from glassnet.core.status import Status, decide, until_settled, worst
+from glassnet.core.status import decide, looking_early, looks
 from glassnet.data import Dataset
 from glassnet.data.dataset import rank_in_class
 from glassnet.data.images.photos import THUMBNAIL, open_photo
@@ -139,21 +139,19 @@ class Words:
             return []
         rows, undecided = data.shuffled_rows(self.survey.seed), list(dict.fromkeys(a.label for a in attributes))
         labels, turn, counts = data.labels[rows], rank_in_class(data.labels[rows]), dict[int, int]()
-
-        def count(part: slice) -> list[Attribute]:
-            counts.update(dict.fromkeys(undecided[: None if part.start else FIRST_CLASSES], part.stop))
-            rest = rows[~np.isin(labels, list(counts))][: part.stop]
-            fitting = self.fitting(
-                seen := data[np.concatenate([rows[turn < [counts.get(c, 0) for c in labels]], rest])]
-            )
-            return [Attribute(a.label, a.phrase, seen, fitting[a.phrase]) for a in attributes if a.label in counts]
-
-        def judge(looks: list[list[Attribute]]) -> Status:
-            statuses = {a: decide(a.gap, limit) for a in looks[-1]}
-            undecided[:] = [c for c in undecided if worst(statuses[a] for a in statuses if a.label == c) != "ok"]
-            return "problem" if "problem" in statuses.values() else "inconclusive" if undecided else "ok"
-
-        return _strongest(until_settled(CONFIRMED, FIRST, count, judge)[-1])
+        for part in looks(CONFIRMED, FIRST):
+            counts |= dict.fromkeys(undecided[: None if part.start else FIRST_CLASSES], part.stop)
+            own, rest = rows[turn < [counts.get(c, 0) for c in labels]], rows[~np.isin(labels, list(counts))]
+            seen = data[np.concatenate([own, rest[: part.stop]])]
+            fitting = self.fitting(seen)
+            found = [Attribute(a.label, a.phrase, seen, fitting[a.phrase]) for a in attributes if a.label in counts]
+            with looking_early():
+                statuses = [decide(a.gap, limit) for a in found]
+            doubted = {a.label for a, status in zip(found, statuses, strict=True) if status != "ok"}
+            undecided = [c for c in undecided if c in doubted or c not in counts]
+            if "problem" in statuses or not undecided:
+                break
+        return _strongest(found)
 
     def fitting(self, data: Dataset) -> dict[Phrase, np.ndarray]:
         """For each phrase that fits any of the images, whether it fits each."""

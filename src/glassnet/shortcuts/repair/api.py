@@ -72,7 +72,7 @@ def repair(
     Args:
         labels: A manifest or `{path: class}` for some of `new`; the teacher labels the rest.
         max_cost: The points of ordinary accuracy that may be lost without a gain on real images. Under 1, a share.
-        thorough: Train on every image, and for longer.
+        thorough: Stop no swap test early; train on every image, and for longer.
 
     It returns `.classifier`, `.status`, `.verified_on`, `.changed`, `.before`, `.after` and `.more_labels`.
 
@@ -104,8 +104,8 @@ def repair(
         dataset = question.of(whole) if question else match_classes(clf, whole)
         _require_every_class(dataset)
         if new is None:
-            diagnosis = Diagnosis(Pool.draw(dataset, clf, seed=seed), Survey.of(dataset, seed=seed), edits)
-            return _by_edits(diagnosis, dataset, allowed, limit, kinds, lacking(diagnosis.survey), thorough), None
+            diagnosis = Diagnosis(Pool.draw(dataset, clf, seed=seed), Survey.of(dataset, seed=seed), edits, thorough)
+            return _by_edits(diagnosis, dataset, allowed, limit, kinds, lacking(diagnosis.survey)), None
         there = for_question(new, labels, whole, question) if question else (new, labels)
         shift = Shift.of(clf, dataset, *there, seed=seed, teacher=teacher, thorough=thorough)
         announce_skipped(shift.new.data.skipped)
@@ -127,9 +127,8 @@ def _by_edits(
     max_cost: float,
     kinds: tuple[str, ...],
     lacking: str,
-    thorough: bool,
 ) -> Repair:
-    clf, seed = diagnosis.pool.clf, diagnosis.pool.seed
+    clf, seed, thorough = diagnosis.pool.clf, diagnosis.pool.seed, diagnosis.thorough
     if lacking:
         declined = unchanged(_parts(dataset, clf, seed, thorough)[2], {})
         return replace(declined, status="failed", summary=f"The repair failed, and nothing was trained. {lacking}")

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.core.errors import some
 from glassnet.core.intervals import Estimate, proportion
+from glassnet.core.progress import note
 from glassnet.data import Data, Dataset, ImageStore, read_data
 from glassnet.data.images.store import announce_skipped, require_some
 from glassnet.models.classifier import Classifier
@@ -128,7 +130,9 @@ def evaluate(clf: Classifier, data: Data) -> Any:
 
         baseline = np.ma.masked_invalid(data.truths).mean(0).filled(0)
         return OutputScores.of(*_scored(clf, data.scored()), baseline)
-    scored, logits = _scored(clf, match_classes(clf, data, scoring=True).scored())
+    scored, logits = _scored(clf, wanted := match_classes(clf, data, scoring=True).scored())
+    if lost := [scored.classes[c] for c in np.setdiff1d(wanted.labels, scored.labels)]:
+        note(f"No image of {some(lost)} could be read, so the scores say nothing about {'them' if lost[1:] else 'it'}.")
     return Evaluation.of(scored.classes, scored.labels, logits, scored.split_names(), scored.skipped)
 
 
