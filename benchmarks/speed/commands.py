@@ -38,7 +38,7 @@ COMMANDS = {  # in an order in which each finds what it needs
     "drive": ("drive", None),
     "demo": ("demo", None),
 }  # fmt: skip
-ROOMS = ("neuron", "network", "digits", "inspect", "break", "drive")
+ROOMS = ("neuron", "network", "digits", "inspect", "break", "drive", "findings")
 
 
 def prepare(data, work):
@@ -93,13 +93,14 @@ if __name__ == "__main__":
         os.environ["GLASSNET_CACHE"] = f"{scratch}/cache"
         classes = prepare(options.data, work := Path(scratch))
         for name, pair in COMMANDS.items():
-            if name in (*options.names, "train"):
+            if name in (*options.names, "train", *["audit"] * ("lab" in options.names)):
                 runs = (
                     each and measured([*GLASSNET, *each.format(*classes).split()], cwd=work, fine=(0, 1))
                     for each in pair
                 )
                 row(name, *(run and run.seconds for run in runs))
         if "lab" in options.names:
-            small, large = rooms(work, []), rooms(work, [LARGE, "--data", "flowers"])
+            small = rooms(work, ["--report", "a.json"])
+            large = rooms(work, [LARGE, "--data", "flowers", "--report", "b.json"])
             for name in small:
                 row(name, small[name], large[name])

@@ -48,7 +48,8 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
     )
     shown, clean = len(steps) - 1 if broken is None else broken, clean[: len(rows)]
     accuracies = [float(np.clip(clean.mean() - lost, 0, 1)) for lost in (0, *(loss.value for loss in losses))]
-    change = f"accuracy goes from {percent(accuracies[0])} to {percent(accuracies[shown + 1])}"
+    before, after = percent(accuracies[0]), percent(accuracies[shown + 1])
+    change = f"accuracy stays at {before}" if before == after else f"accuracy goes from {before} to {after}"
     change += f", judging by {losses[shown].n} of the images" * (losses[shown].n < len(rows))
     opening = "No break is proven up to" if broken is None else "The model breaks at"
     if status == "ok" and broken is not None:
