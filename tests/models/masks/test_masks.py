@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 import glassnet as gn
 from glassnet.core.files import cache_folder
@@ -32,3 +33,15 @@ def test_real_masks_and_their_cache(real_data, monkeypatch):
     assert np.mean(object_masks(images, CPU).objects == found) > 0.9999
     monkeypatch.setattr(dinov2, "dinov2", lambda device: pytest.fail("the cache was not used"))
     assert np.mean(object_masks(images, CPU).objects == found) > 0.9999
+
+
+def test_the_fused_attention_gives_what_the_librarys_own_does(real_data):
+    from transformers import AutoModel
+
+    photo = Image.open(min((real_data / "oxford-pets/images/cat").iterdir())).convert("RGB").resize((112, 112))
+    views = np.array(photo)[None]
+    (found,) = dinov2.embed(views, torch.device("cpu"))
+    plain = AutoModel.from_pretrained(dinov2.MODEL, attn_implementation="eager").requires_grad_(False)
+    expected = plain(dinov2.PREPROCESS(torch.from_numpy(views).permute(0, 3, 1, 2) / 255), output_attentions=True)
+    pairs = zip(found, (expected.last_hidden_state[0, 1:], expected.attentions[-1][0, :, 0, 1:].mean(0)), strict=True)
+    assert all(np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] > 0.99 for ours, theirs in pairs)  # also in bfloat16

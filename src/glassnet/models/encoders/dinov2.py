@@ -10,6 +10,8 @@ from zipfile import BadZipFile
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
 
 from glassnet.core.distributed import divided, team
 from glassnet.core.errors import InputError
@@ -39,7 +41,18 @@ def dinov2(device: torch.device) -> Any:
     folder = fetch(
         MODEL, ("config.json", "model.safetensors"), purpose="finds objects and compares images", megabytes=88
     )
-    return open_encoder(folder, device, attn_implementation="eager")
+    from transformers import AttentionInterface
+
+    AttentionInterface.register(__name__, _attention)
+    return open_encoder(folder, device, attn_implementation=__name__)
+
+
+def _attention(
+    _module: Any, query: Tensor, key: Tensor, value: Tensor, _mask: None, *, scaling: float, **_: Any
+) -> tuple[Tensor, Tensor]:
+    """The fused kernel keeps no weights, so the class token's alone are worked out beside it."""
+    mixed = scaled_dot_product_attention(query, key, value, scale=scaling).transpose(1, 2).contiguous()
+    return mixed, (query[:, :, :1] @ key.mT * scaling).softmax(-1)
 
 
 def side_for(data: Dataset) -> int:
