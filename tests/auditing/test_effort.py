@@ -120,8 +120,10 @@ def test_the_data_alone_is_decoded_once_for_the_copies_and_the_confound(tmp_path
     assert len(set(decoded)) == 61 and len(decoded) < 61 + 20  # some are pictured
 
 
-def test_a_model_at_chance_is_not_said_to_hold_under_a_corruption(exposure_meter):
-    finding = gn.audit(exposure_meter[0], greys(60, 70), only="corruption.noise").findings[0]
+@pytest.mark.parametrize("rare", [100, 20])
+def test_a_constant_model_is_not_said_to_hold_under_a_corruption(exposure_meter, rare):
+    data = from_arrays(np.full((200, 72, 72), 60, np.uint8), (np.arange(200) < rare).astype(int))
+    finding = gn.audit(exposure_meter[0], data, only="corruption.noise").findings[0]
     assert (finding.status, finding.value) == ("inconclusive", 0) and "near chance" in finding.summary
 
 

@@ -57,6 +57,11 @@ class Scorecard(ABC):
     def examples(self, rows: np.ndarray) -> list[dict[str, str]]:
         """These, for a finding's details."""
 
+    @property
+    def unreadable_classes(self) -> list[str]:
+        """Those of which the scored split has examples, but none that could be used."""
+        return []
+
     @cached_property
     def predicted(self) -> np.ndarray:
         return self.logits.argmax(1)

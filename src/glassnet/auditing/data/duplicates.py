@@ -8,7 +8,7 @@ import numpy as np
 from glassnet.auditing.data.evidence import DataEvidence
 from glassnet.auditing.phrases import count, examples, figure
 from glassnet.auditing.report import Finding
-from glassnet.core.errors import Unsupported
+from glassnet.core.errors import InputError
 from glassnet.core.intervals import proportion
 from glassnet.core.progress import note
 from glassnet.core.status import decide
@@ -31,8 +31,12 @@ def duplicates(evidence: DataEvidence, threshold: float) -> Finding:
     thumbnails = evidence.thumbnails(_joined(scored, others))
     data, groups = thumbnails.data, Thumbnails.of(thumbnails).copies()
     inside = np.isin(data.splits, np.unique(scored.splits))
-    if not inside.any():
-        raise Unsupported(f"None of the {scored.split_names()} images could be read.")
+    for side, read in ((scored, inside), (others, ~inside)):
+        if len(side) and not read.any():
+            raise InputError(
+                f"None of the {len(side)} {side.split_names()} images in '{side.origin}' could be read. "
+                "Check the files."
+            )
     leaked, repeated = leaked_and_repeated(groups[inside], groups[~inside])
     copied, patients = int(leaked.sum()), with_patients(np.arange(len(data)), data)
     met = leaked_and_repeated(patients[inside], patients[~inside])[0]

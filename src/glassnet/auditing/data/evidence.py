@@ -51,9 +51,11 @@ class DataEvidence:
         scored = self.data.scored()
         if scored.splits[0] in self.survey.data.splits or len(np.unique(scored.labels)) < 2:
             return None
-        survey = Survey.of(scored, seed=self.seed, thorough=self.thorough)
-        self._unreadable.extend(survey.data.skipped)
-        return survey
+        with suppress(InputError):  # too little of it can be read; the other split is judged all the same
+            survey = Survey.of(scored, seed=self.seed, thorough=self.thorough)
+            self._unreadable.extend(survey.data.skipped)
+            return survey
+        return None
 
     def name(self, label: int) -> str:
         return short(self.data.classes[label])

@@ -38,6 +38,9 @@ def accuracy(evidence: Scorecard, threshold: float) -> Finding:
         name, recall = next(iter(recalls.items()))
         advice = ""
         summary += f"; its weakest class, “{short(name)}”, gets {percent(recall.value)}." if recall.value < 1 else "."
+    if lost := evidence.unreadable_classes:
+        summary += f" No image of {listed([short(name) for name in lost])} could be read."
+        status, advice = worst([status, "inconclusive"]), f"{advice} Replace the unreadable files.".strip()
     note = (
         f"Balanced accuracy, the mean of these, is {percent(result.balanced_accuracy)}. Always naming the "
         f"commonest class would score {percent(result.majority_baseline)}."

@@ -22,7 +22,7 @@ from glassnet.render.pictures import picture
 TIMES_IF_SMALL = 3  # as many images, if they are of up to 64 px and cost little
 # Images. If the threshold's tenth were lost, all of the first 40 would come through in 1.5% of audits.
 FIRST, STRONG = 40, 20
-LEAST_SKILL = 0.1  # accuracy above chance
+LEAST_SKILL = 0.1  # balanced accuracy above chance
 UNTRIED = -1
 
 
@@ -61,7 +61,9 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
         "problem": "Train with glassnet train --augment, or on more such images.",
         "inconclusive": "Audit on more images, or with --thorough.",
     }
-    if status == "ok" and evidence.evaluation.accuracy - 1 / len(evidence.clf.classes) < min(threshold, LEAST_SKILL):
+    if status == "ok" and evidence.evaluation.balanced_accuracy - 1 / len(evidence.clf.classes) < min(
+        threshold, LEAST_SKILL
+    ):
         status, advice["inconclusive"] = "inconclusive", "Mend its accuracy first."
         opening = f"The model is too near chance to have anything to lose. {opening}"
     broke = clean & ~right[shown] & (said[shown] != UNTRIED)

@@ -79,6 +79,10 @@ class Evidence(DataEvidence, Scorecard):
     def labels(self) -> np.ndarray:
         return self.scored.data.labels
 
+    @property
+    def unreadable_classes(self) -> list[str]:
+        return [self.classes[c] for c in np.setdiff1d(self.data.scored().labels, self.labels)]
+
     @cached_property
     def evaluation(self) -> Evaluation:
         data = self.scored.data

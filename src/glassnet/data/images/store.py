@@ -20,6 +20,7 @@ from glassnet.core.progress import note, track
 from glassnet.data.dataset import Dataset
 from glassnet.data.images.frame import Frame
 from glassnet.data.images.photos import Unreadable
+from glassnet.data.splits import UNSPLIT
 
 T = TypeVar("T")
 MEMORY_BUDGET = 512 * 2**20  # bytes of decoded pixels: about 3,500 photos at 224 px
@@ -124,8 +125,9 @@ def read_each(data: Dataset, read: Callable[[Any], T], skipped: list[dict[str, s
 
 def require_some(data: Dataset, skipped: Sequence[dict[str, str]]) -> None:
     if len(skipped) == len(data):
+        split = "" if UNSPLIT in data.splits else f"{data.split_names()} "
         raise InputError(
-            f"None of the {len(data)} images in '{data.origin}' could be read. The first, "
+            f"None of the {len(data)} {split}images in '{data.origin}' could be read. The first, "
             f"'{skipped[0]['path']}': {skipped[0]['reason']}. Check the paths and the files."
         )
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from glassnet.core.errors import Unsupported
+from glassnet.core.errors import InputError, Unsupported
 from glassnet.data import Dataset
 from glassnet.data.dataset import rank_in_class
 from glassnet.data.labels import plain
@@ -33,8 +33,14 @@ class Survey:
         inside, outside = (np.bincount(data.labels, side) for side in (trained, ~trained))
         data = data[trained] if (inside >= np.minimum(outside, FEWEST_EACH)).all() else data
         glances = ImageViews.of(sample(data, seed, times=THOROUGH if thorough else 1))
+        if len(np.unique(data.labels)) < 2:
+            raise Unsupported("The images are all of one class.")
         if len(np.unique(glances.data.labels)) < 2:
-            raise Unsupported("The images that can be read are all of one class.")
+            last = glances.data.skipped[-1]
+            raise InputError(
+                f"The images that can be read are all of one class, {data.classes[glances.data.labels[0]]!r}. Of the "
+                f"others, '{last['path']}': {last['reason']}. Check the files."
+            )
         return cls(glances, seed)
 
     @property
