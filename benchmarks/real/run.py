@@ -66,7 +66,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--seed", type=int, default=3, help="seeds below 3 were used for tuning")
+    parser.add_argument("--seed", type=int, default=4, help="seeds below 4 were used for tuning")
     parser.add_argument("--networks", nargs="*", default=list(networks.NETWORKS), choices=list(networks.NETWORKS))
     parser.add_argument("--sets", nargs="*", default=[*sets.CONFOUNDED, *sets.CLEAN, *sets.OTHERS])
     parser.add_argument("--nulls", type=int, default=12, help="they take the networks in turn")

@@ -1,6 +1,6 @@
 """Planted shortcuts and their clean twins: what the audit finds, and what the repair gains.
 
-python benchmarks/shortcuts/run.py DATA RESULTS.jsonl [--seed 18] [--cases 0 1 ...] [--no-repair]
+python benchmarks/shortcuts/run.py DATA RESULTS.jsonl [--seed 19] [--cases 0 1 ...] [--no-repair]
 
 Each finished case is a line of RESULTS, so a run can be continued, or shared between processes.
 """
@@ -137,7 +137,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("results", type=Path)
-    parser.add_argument("--seed", type=int, default=18, help="seeds below 18 were used for tuning")
+    parser.add_argument("--seed", type=int, default=19, help="seeds below 19 were used for tuning")
     parser.add_argument("--cases", type=int, nargs="*", default=range(CASES))
     parser.add_argument("--repair", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
