@@ -61,9 +61,8 @@ def corruption(name: str, evidence: Evidence, threshold: float) -> Finding:
         "problem": "Train with glassnet train --augment, or on more such images.",
         "inconclusive": "Audit on more images, or with --thorough.",
     }
-    if status == "ok" and evidence.evaluation.balanced_accuracy - 1 / len(evidence.clf.classes) < min(
-        threshold, LEAST_SKILL
-    ):
+    skill = evidence.evaluation.balanced_accuracy - 1 / len(evidence.clf.classes)
+    if status == "ok" and skill < min(threshold, LEAST_SKILL):
         status, advice["inconclusive"] = "inconclusive", "Mend its accuracy first."
         opening = f"The model is too near chance to have anything to lose. {opening}"
     broke = clean & ~right[shown] & (said[shown] != UNTRIED)

@@ -32,9 +32,9 @@ class Survey:
         trained = data.splits == "train"
         inside, outside = (np.bincount(data.labels, side) for side in (trained, ~trained))
         data = data[trained] if (inside >= np.minimum(outside, FEWEST_EACH)).all() else data
-        glances = ImageViews.of(sample(data, seed, times=THOROUGH if thorough else 1))
         if len(np.unique(data.labels)) < 2:
             raise Unsupported("The images are all of one class.")
+        glances = ImageViews.of(sample(data, seed, times=THOROUGH if thorough else 1))
         if len(np.unique(glances.data.labels)) < 2:
             last = glances.data.skipped[-1]
             raise InputError(
