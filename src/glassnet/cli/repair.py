@@ -36,7 +36,7 @@ def repair(
     allow: Allow = None,
     cue: Cues = None,
     thorough: Annotated[
-        bool, Option("--thorough", help="Stop no test early; train on every image, and for longer.")
+        bool, Option("--thorough", help="Diagnose with every trial; train on every image, and for longer.")
     ] = False,
     words: options.Words = True,
     teacher: options.Teacher = True,

@@ -72,7 +72,7 @@ def repair(
     Args:
         labels: A manifest or `{path: class}` for some of `new`; the teacher labels the rest.
         max_cost: The points of ordinary accuracy that may be lost without a gain on real images. Under 1, a share.
-        thorough: Stop no swap test early; train on every image, and for longer.
+        thorough: Diagnose with every trial; train on every image, and for longer.
 
     It returns `.classifier`, `.status`, `.verified_on`, `.changed`, `.before`, `.after` and `.more_labels`.
 
