@@ -16,10 +16,10 @@ def timed(work):
 
 
 def in_turns(runners, rounds):
-    """Each runner's least time and its result."""
+    """Each runner's mean time and its last result."""
     turns = [{name: timed(work) for name, work in runners.items()} for _ in range(rounds)]
     print({name: [round(turn[name][0], 2) for turn in turns] for name in runners}, file=sys.stderr)
-    return {name: min((turn[name] for turn in turns), key=lambda each: each[0]) for name in runners}
+    return {name: (sum(turn[name][0] for turn in turns) / rounds, turns[-1][name][1]) for name in runners}
 
 
 def best_setting(work, settings):
